@@ -84,7 +84,7 @@ test-python: all
 	$(PYTEST)
 
 test-sanitized: build/asan/flowengine.so
-	CC='$(CC)' scripts/sanitized env $(PYTEST) -m sqlite test/test_scenarios.py
+	CC='$(CC)' scripts/sanitized env $(PYTEST) --capture=sys -m sqlite test/test_scenarios.py
 
 # Lint
 
