@@ -1,0 +1,1 @@
+"""Throwaway databases and mocks, shared by the tests, the examples and the benchmarks."""
