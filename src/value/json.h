@@ -35,11 +35,23 @@ bool flow_json_write(FlowBuffer *out, const FlowValue *value, FlowJsonLimits lim
 bool flow_json_write_sorted(FlowBuffer *out, const FlowValue *value, FlowJsonLimits limits,
                             FlowError *error);
 
-/* Append `text` as a JSON string. */
+/* Append `text` as a JSON string. It should hold no NUL: one would become U+FFFD. */
 void flow_json_write_string(FlowBuffer *out, const char *text, size_t length);
 
 /* Append `value` as it appears among text: a string as it is, anything else as sorted JSON. */
 bool flow_json_write_as_text(FlowBuffer *out, const FlowValue *value, FlowJsonLimits limits,
                              FlowError *error);
+
+/*
+ * Add the length of `value` as JSON to `*bytes`, and fail if that passes a limit or if the value
+ * does when placed inside `depth` containers. Escapes are not counted, so the cost depends on the
+ * number of values and not on the length of strings.
+ */
+bool flow_json_measure(const FlowValue *value, int depth, FlowJsonLimits limits, size_t *bytes,
+                       FlowError *error);
+
+/* Report that a value is past the one limit or the other. Both return false. */
+bool flow_json_fail_size(FlowJsonLimits limits, FlowError *error);
+bool flow_json_fail_depth(FlowJsonLimits limits, FlowError *error);
 
 #endif

@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "value/value.h"
 
+/* The limit, in both directions, on an exponent that is written or that a result would have. */
+#define FLOW_MAX_EXPONENT 1000
+
 FlowValue *flow_int_new(int64_t number);
 
 /* Read a number in JSON's syntax. Fails for other text, and past the limits on digits. */
@@ -25,6 +28,10 @@ double flow_number_to_double(const FlowValue *number);
 /* Below, at or above zero. Exact at any length. */
 int flow_number_compare(const FlowValue *a, const FlowValue *b);
 
+/* A number with the other sign, and one without its fraction. Exact at any length. */
+FlowValue *flow_number_new_negated(const FlowValue *number);
+FlowValue *flow_number_new_truncated(const FlowValue *number);
+
 typedef enum FlowArithmetic
 {
     FLOW_ADD,
@@ -34,7 +41,10 @@ typedef enum FlowArithmetic
     FLOW_REMAINDER,
 } FlowArithmetic;
 
-/* Fails on division by zero and on a result out of range. */
+/*
+ * Longer operands are first rounded to 34 digits, except that a remainder refuses them. Also fails
+ * on division by zero and on a result out of range.
+ */
 bool flow_number_calculate(FlowArithmetic operation, const FlowValue *a, const FlowValue *b,
                            FlowValue **result, FlowError *error);
 
