@@ -28,8 +28,8 @@ static CURLUcode find_origin(FlowUrl *url)
 
 bool flow_url_parse(FlowUrl *url, const FlowUrl *base, const char *text, FlowError *error)
 {
-    /* Servers do leave spaces in a Location, and browsers put up with it. */
-    unsigned flags = CURLU_URLENCODE | (base != NULL ? CURLU_ALLOW_SPACE : 0);
+    /* Encode spaces and what is not ASCII, as browsers do. */
+    unsigned flags = CURLU_URLENCODE | CURLU_ALLOW_SPACE;
     CURLUcode code = CURLUE_OUT_OF_MEMORY;
 
     *url = (FlowUrl){.parsed = base != NULL ? curl_url_dup(base->parsed) : curl_url()};
@@ -45,7 +45,7 @@ bool flow_url_parse(FlowUrl *url, const FlowUrl *base, const char *text, FlowErr
         return flow_fail(error, FLOW_ERROR_HTTP_TRANSPORT, "out of memory for the request");
     flow_error_set(error, FLOW_ERROR_INVALID_VALUE, "the URL is not valid: %s",
                    curl_url_strerror(code));
-    return flow_hint(error, "A URL starts with http:// or https:// and a host, and has no spaces.");
+    return flow_hint(error, "A URL starts with http:// or https:// and a host.");
 }
 
 static bool copy_part(FlowUrl *url, const FlowUrl *source, CURLUPart part)
