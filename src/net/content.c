@@ -8,7 +8,7 @@
 /* <ctype.h> follows the host's locale, and HTTP does not. */
 static char to_lower(char byte)
 {
-    return byte >= 'A' && byte <= 'Z' ? (char)(byte - 'A' + 'a') : byte;
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
 }
 
 static bool is_space(char byte)
