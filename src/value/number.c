@@ -237,6 +237,19 @@ bool flow_number_from_double(double number, FlowValue **result, FlowError *error
     return true;
 }
 
+bool flow_number_is_whole(const FlowValue *value)
+{
+    FlowIntText room;
+    FlowDigits digits;
+
+    if (is_small_int(value))
+        return true;
+    if (flow_value_kind(value) != FLOW_NUMBER)
+        return false;
+    digits = flow_number_digits(value, room);
+    return strspn(digits.fraction, "0") == digits.fraction_length;
+}
+
 bool flow_int_get(const FlowValue *value, int64_t *number)
 {
     FlowIntText room;
@@ -247,11 +260,10 @@ bool flow_int_get(const FlowValue *value, int64_t *number)
         *number = json_object_get_int64(as_json(value));
         return true;
     }
-    if (flow_value_kind(value) != FLOW_NUMBER)
+    if (!flow_number_is_whole(value))
         return false;
     digits = flow_number_digits(value, room);
-    return strspn(digits.fraction, "0") == digits.fraction_length &&
-           whole_part_get(&digits, number);
+    return whole_part_get(&digits, number);
 }
 
 double flow_number_to_double(const FlowValue *number)

@@ -19,6 +19,9 @@ bool flow_number_parse(const char *text, size_t length, FlowValue **result, Flow
 /* The shortest decimal that reads back as `number`. Fails for NaN and the infinities. */
 bool flow_number_from_double(double number, FlowValue **result, FlowError *error);
 
+/* True if `value` is a whole number of any length. */
+bool flow_number_is_whole(const FlowValue *value);
+
 /* True if `value` is a whole number, such as 3 or 3.0, that fits. */
 bool flow_int_get(const FlowValue *value, int64_t *number);
 
