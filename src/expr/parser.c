@@ -251,7 +251,7 @@ static FlowTerm *parse_unary(Parser *parser)
     if (!at_mark(parser, '!') && !at_operator(parser, OPERATOR_SUBTRACT))
         return parse_member(parser);
     term = begin_term(parser, at_mark(parser, '!') ? TERM_NOT : TERM_NEGATE, parser->token.start);
-    parsed = check_nesting(parser, ++parser->nesting) && advance(parser) &&
+    parsed = check_nesting(parser, parser->nesting++) && advance(parser) &&
              add_operand(parser, term, parse_unary(parser));
     parser->nesting--;
     return end_term(parser, term, parsed);
@@ -290,7 +290,7 @@ static FlowTerm *parse_chains(Parser *parser, int looser_precedence)
     while (term != NULL && next_precedence(parser) > looser_precedence)
     {
         FlowTerm *chain = begin_term(parser, TERM_CHAIN, start);
-        bool parsed = check_nesting(parser, ++parser->nesting) &&
+        bool parsed = check_nesting(parser, parser->nesting++) &&
                       add_operand(parser, chain, term) && parse_links(parser, chain);
 
         parser->nesting--;

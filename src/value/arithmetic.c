@@ -72,7 +72,7 @@ static bool to_decimal(const FlowValue *number, BID_UINT128 *decimal, bool *exac
 
     /* Rounding needs one digit more than is kept, and to know whether any others follow. */
     for (; first + count < end && count < PRECISION + 2; count++)
-        text[1 + count] = count <= PRECISION ? digit_at(&digits, first + count) : '1';
+        text[1 + count] = (char)(count <= PRECISION ? digit_at(&digits, first + count) : '1');
     if (count > 0)
         (void)snprintf(text + 1 + count, sizeof(text) - 1 - count, "E%d", exponent - (int)count);
     *decimal = bid128_from_string(text, HALF_TO_EVEN, &flags);

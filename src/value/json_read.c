@@ -125,7 +125,7 @@ static bool read_escape(Reader *reader)
 {
     static const char meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
                                        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    char meaning = reader->end - reader->next > 1 ? meanings[(unsigned char)reader->next[1]] : 0;
+    char meaning = meanings[reader->end - reader->next > 1 ? (unsigned char)reader->next[1] : 0];
 
     if (meaning == 0)
         return read_unicode_escape(reader);

@@ -134,7 +134,7 @@ static char *write_out(const FlowDigits *digits)
     {
         if (i == point)
             *next++ = '.';
-        *next++ = i >= 0 && i < count ? digit_at(digits, (size_t)i) : '0';
+        *next++ = (char)(i >= 0 && i < count ? digit_at(digits, (size_t)i) : '0');
     }
     *next = '\0';
     return text;

@@ -63,8 +63,9 @@ FlowValue *flow_number_new_scaled(bool negative, const char *coefficient, size_t
 /* A digit by its position, counting through the point. */
 static inline char digit_at(const FlowDigits *digits, size_t position)
 {
-    return position < digits->whole_length ? digits->whole[position]
-                                           : digits->fraction[position - digits->whole_length];
+    if (position < digits->whole_length)
+        return digits->whole[position];
+    return digits->fraction[position - digits->whole_length];
 }
 
 /* The position of the first digit that is not zero, or the count of digits. */
