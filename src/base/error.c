@@ -96,3 +96,11 @@ const char *flow_error_name(FlowErrorCode code)
 {
     return codes[code].name;
 }
+
+FlowErrorCode flow_error_find(const char *name)
+{
+    for (FlowErrorCode code = 0; code < FLOW_FAULT_TRANSIENT; code++)
+        if (strcmp(codes[code].name, name) == 0)
+            return code;
+    return FLOW_ERROR_FAILED;
+}

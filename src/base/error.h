@@ -77,4 +77,7 @@ bool flow_error_is_fault(const FlowError *error);
 /* The code as users see it, such as "no_route". */
 const char *flow_error_name(FlowErrorCode code);
 
+/* The code of that name; FLOW_ERROR_FAILED for one that a user made up. */
+FlowErrorCode flow_error_find(const char *name);
+
 #endif

@@ -25,6 +25,7 @@ typedef struct FlowHttpContent
     size_t header_count;
     const char *body; /* NULL for none; when received, a NUL follows it */
     size_t body_length;
+    bool is_decoded; /* the body is UTF-8 by now, whatever its type says */
 } FlowHttpContent;
 
 typedef struct FlowHttpRequest

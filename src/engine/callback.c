@@ -1,0 +1,94 @@
+#include "engine/callback.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/convert.h"
+#include "value/number.h"
+
+static FlowToken make_token(const FlowPath *path, const FlowNode *node)
+{
+    FlowToken token = {0};
+
+    (void)snprintf(token.topic, sizeof(token.topic), "%" PRId64 "-%zu-%" PRId64,
+                   path->run->instance.id, node->index,
+                   flow_member_int(path->callbacks, node->id, 0) + 1);
+    return token;
+}
+
+const char *flow_callback_topic(FlowPath *path, const FlowNode *node)
+{
+    FlowToken token = make_token(path, node);
+
+    return flow_arena_strdup(&path->run->arena, token.topic);
+}
+
+static bool add_base_url(FlowBuffer *url, const FlowSettings *settings, FlowError *error)
+{
+    if (settings->public_url[0] != '\0')
+        flow_buffer_add_text(url, settings->public_url);
+    else if (settings->listen[0] != '\0')
+        flow_buffer_printf(url, "http://%s", settings->listen);
+    else
+    {
+        flow_error_set(error, FLOW_ERROR_WRONG_STATE, "there is no address for callbacks");
+        return flow_hint(error, "Set the setting listen, or public_url if your own server passes "
+                                "requests to flow_request().");
+    }
+    if (url->data[url->length - 1] == '/')
+        flow_buffer_truncate(url, url->length - 1);
+    return true;
+}
+
+bool flow_callback_url(FlowPath *path, const FlowNode *node, FlowValue **url, FlowError *error)
+{
+    FlowToken token = make_token(path, node);
+    FlowBuffer text = {0};
+    FlowDigest signature;
+
+    if (!add_base_url(&text, path->run->host->settings, error))
+        return false;
+    signature = flow_run_sign(path->run, token.topic);
+    flow_buffer_printf(&text, FLOW_CALLBACK_PATH "%s-%s", token.topic, signature.text);
+    *url = flow_string_new(text.data);
+    flow_buffer_free(&text);
+    return true;
+}
+
+void flow_callback_retire(FlowPath *path)
+{
+    const char *id = path->visit.node->id;
+
+    if (path->callbacks == NULL)
+        path->callbacks = flow_object_new();
+    flow_object_set(path->callbacks, id, flow_int_new(flow_member_int(path->callbacks, id, 0) + 1));
+}
+
+bool flow_token_parse(const char *text, FlowToken *token)
+{
+    const char *last = strrchr(text, '-');
+    size_t length = last != NULL ? (size_t)(last - text) : 0;
+    char *rest;
+
+    if (length == 0 || length >= sizeof(token->topic) || strspn(text, "0123456789-") < length)
+        return false;
+    *token = (FlowToken){.signature = last + 1};
+    memcpy(token->topic, text, length);
+    token->instance_id = strtoll(token->topic, &rest, 10);
+    if (*rest != '-')
+        return false;
+    token->node_index = strtoul(rest + 1, NULL, 10);
+    return true;
+}
+
+bool flow_token_is_genuine(const FlowToken *token, const FlowInstanceRow *instance)
+{
+    FlowDigest expected;
+
+    if (instance->salt == NULL)
+        return false;
+    expected = flow_digest_sign(instance->salt, token->topic);
+    return flow_digest_matches(&expected, token->signature);
+}

@@ -1,0 +1,197 @@
+/*
+ * The rows of instances: their own, their keys, their history and their letters.
+ */
+#include "engine/store_sql.h"
+
+#define PEEKED_COLUMNS "it.id, d.id, d.hash, d.owner, it.status, it.salt"
+#define LOCKED_COLUMNS                                                                             \
+    PEEKED_COLUMNS ", it.key, it.input, it.vars, it.error, it.started_at, it.finished_at, "        \
+                   "it.priority, it.visits, it.parts, it.open_jobs, it.output IS NOT NULL, "       \
+                   "it.has_letters"
+#define FROM_INSTANCE                                                                              \
+    " FROM @instances AS it JOIN @definitions AS d ON d.id = it.definition_id WHERE it.id = $1"
+
+static void read_instance(const FlowRows *rows, FlowInstanceRow *row)
+{
+    const FlowDatum *cell = rows->cells;
+
+    *row = (FlowInstanceRow){0};
+    if (rows->count == 0)
+        return;
+    row->id = next_int(&cell);
+    row->definition.id = next_int(&cell);
+    row->definition.hash = next_text(&cell);
+    row->definition.owner = next_int(&cell);
+    row->status = next_status(&cell);
+    row->salt = next_text(&cell);
+    if (cell == rows->cells + rows->width)
+        return;
+    row->key = next_text(&cell);
+    row->input = next_text(&cell);
+    row->vars = next_text(&cell);
+    row->error = next_text(&cell);
+    row->started_at = next_time(&cell);
+    row->finished_at = next_time(&cell);
+    row->priority = next_int(&cell);
+    row->visits = next_int(&cell);
+    row->parts = next_int(&cell);
+    row->open_jobs = next_int(&cell);
+    row->has_output = next_int(&cell) != 0;
+    row->has_letters = next_int(&cell) != 0;
+}
+
+static bool select_instance(FlowHost *host, const FlowStatement *statement, FlowArena *arena,
+                            int64_t id, FlowInstanceRow *row, FlowError *error)
+{
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, statement, &rows, error, int_datum(id)))
+        return false;
+    read_instance(&rows, row);
+    return true;
+}
+
+bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, bool wait,
+                              FlowInstanceRow *row, FlowError *error)
+{
+    static const FlowStatement lock = {"SELECT " LOCKED_COLUMNS FROM_INSTANCE " {lock}"};
+    static const FlowStatement try_lock = {"SELECT " LOCKED_COLUMNS FROM_INSTANCE " {skip}"};
+
+    return select_instance(host, wait ? &lock : &try_lock, arena, id, row, error);
+}
+
+bool flow_store_peek_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
+                              FlowError *error)
+{
+    static const FlowStatement peek = {"SELECT " PEEKED_COLUMNS FROM_INSTANCE};
+
+    return select_instance(host, &peek, arena, id, row, error);
+}
+
+bool flow_store_get_output(FlowHost *host, FlowArena *arena, int64_t id, const char **output,
+                           FlowError *error)
+{
+    static const FlowStatement get = {"SELECT output FROM @instances WHERE id = $1"};
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, &get, &rows, error, int_datum(id)))
+        return false;
+    *output = rows.count > 0 ? rows.cells[0].text : NULL;
+    return true;
+}
+
+/* $1 to $11 in both of the statements below. */
+#define CHANGING_DATUMS(row)                                                                       \
+    int_datum((row)->id), status_datum((row)->status), text_datum((row)->salt),                    \
+        text_datum((row)->vars), text_datum((row)->output), text_datum((row)->error),              \
+        time_datum((row)->finished_at), int_datum((row)->visits), int_datum((row)->parts),         \
+        int_datum((row)->open_jobs), int_datum((row)->has_letters)
+
+bool flow_store_add_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error)
+{
+    static const FlowStatement add = {
+        "INSERT INTO @instances (id, status, salt, vars, output, error, finished_at, visits, "
+        "parts, open_jobs, has_letters, definition_id, key, input, started_at, priority) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"};
+
+    return EXECUTE(host, &add, NO_ROWS, error, CHANGING_DATUMS(row), int_datum(row->definition.id),
+                   text_datum(row->key), text_datum(row->input), time_datum(row->started_at),
+                   int_datum(row->priority));
+}
+
+bool flow_store_update_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error)
+{
+    static const FlowStatement update = {
+        "UPDATE @instances SET status = $2, salt = $3, vars = coalesce($4, vars), "
+        "output = coalesce($5, output), error = $6, finished_at = $7, visits = $8, parts = $9, "
+        "open_jobs = $10, has_letters = $11 WHERE id = $1"};
+
+    return EXECUTE(host, &update, NO_ROWS, error, CHANGING_DATUMS(row));
+}
+
+bool flow_store_take_key(FlowHost *host, const char *flow, const char *key, int64_t id, bool *taken,
+                         FlowError *error)
+{
+    static const FlowStatement take = {
+        "INSERT INTO @keys (flow, key, instance_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"};
+    FlowRows rows = {0};
+
+    if (!EXECUTE(host, &take, &rows, error, text_datum(flow), text_datum(key), int_datum(id)))
+        return false;
+    *taken = rows.count > 0;
+    return true;
+}
+
+bool flow_store_find_key(FlowHost *host, FlowArena *arena, const char *flow, const char *key,
+                         int64_t *id, FlowError *error)
+{
+    static const FlowStatement find = {
+        "SELECT instance_id FROM @keys WHERE flow = $1 AND key = $2"};
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, &find, &rows, error, text_datum(flow), text_datum(key)))
+        return false;
+    *id = rows.count > 0 ? rows.cells[0].integer : 0;
+    return true;
+}
+
+bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, FlowTime base_time,
+                            const char *steps, FlowError *error)
+{
+    static const FlowStatement add = {
+        "INSERT INTO @history (instance_id, part, base_time, steps) VALUES ($1, $2, $3, $4)"};
+
+    return EXECUTE(host, &add, NO_ROWS, error, int_datum(instance_id), int_datum(part),
+                   time_datum(base_time), text_datum(steps));
+}
+
+bool flow_store_add_letter(FlowHost *host, const FlowLetterRow *row, FlowError *error)
+{
+    static const FlowStatement add = {
+        "INSERT INTO @letters (instance_id, topic, id, payload) VALUES ($1, $2, $3, $4)"};
+
+    return EXECUTE(host, &add, NO_ROWS, error, int_datum(row->instance_id), text_datum(row->topic),
+                   int_datum(row->id), text_datum(row->payload));
+}
+
+bool flow_store_next_letter(FlowHost *host, FlowArena *arena, int64_t instance_id,
+                            const char *topic, int64_t after, FlowLetterRow *row, FlowError *error)
+{
+    static const FlowStatement next = {
+        "SELECT id, payload FROM @letters WHERE instance_id = $1 AND topic = $2 AND id > $3 "
+        "ORDER BY id LIMIT 1"};
+    FlowRows rows = {.arena = arena};
+
+    *row = (FlowLetterRow){.instance_id = instance_id, .topic = topic};
+    if (!EXECUTE(host, &next, &rows, error, int_datum(instance_id), text_datum(topic),
+                 int_datum(after)))
+        return false;
+    if (rows.count > 0)
+    {
+        row->id = rows.cells[0].integer;
+        row->payload = rows.cells[1].text;
+    }
+    return true;
+}
+
+bool flow_store_count_letters(FlowHost *host, FlowArena *arena, int64_t instance_id,
+                              const char *topic, int64_t *count, FlowError *error)
+{
+    static const FlowStatement count_all = {
+        "SELECT count(*) FROM @letters WHERE instance_id = $1 AND topic = $2"};
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, &count_all, &rows, error, int_datum(instance_id), text_datum(topic)))
+        return false;
+    *count = rows.cells[0].integer;
+    return true;
+}
+
+bool flow_store_remove_letter(FlowHost *host, const FlowLetterRow *row, FlowError *error)
+{
+    static const FlowStatement remove = {
+        "DELETE FROM @letters WHERE instance_id = $1 AND topic = $2 AND id = $3"};
+
+    return EXECUTE(host, &remove, NO_ROWS, error, int_datum(row->instance_id),
+                   text_datum(row->topic), int_datum(row->id));
+}

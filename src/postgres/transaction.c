@@ -1,0 +1,120 @@
+/*
+ * A worker's transactions, and the isolation of the instances that share one.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/prepare.h"
+#include "commands/sequence.h"
+#include "commands/trigger.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/interrupt.h"
+#include "replication/syncrep.h"
+#include "storage/ipc.h"
+#include "storage/lock.h"
+#include "utils/memutils.h"
+#include "utils/portal.h"
+#include "utils/snapmgr.h"
+
+#include "postgres/host.h"
+#include "postgres/worker.h"
+
+volatile sig_atomic_t pg_in_transaction;
+
+static void run_transaction(FlowTransactionBody body, void *context, FlowError *error)
+{
+    Farewell farewell = pg_farewell;
+
+    SetCurrentStatementStartTimestamp();
+    StartTransactionCommand();
+    PushActiveSnapshot(GetTransactionSnapshot());
+    SPI_connect();
+    pg_check_surroundings();
+
+    /* A worker that already knows that it is leaving is putting back its jobs. */
+    if (pg_farewell != farewell || (pg_settings.workers == 0 && farewell == FAREWELL_NONE))
+        ereport(ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("the worker is leaving"));
+    if (!body(context, error))
+        pg_raise(error);
+    SPI_finish();
+    PopActiveSnapshot();
+    CommitTransactionCommand();
+
+    /* A shutdown cuts short the wait for a standby, and then nothing may follow from the commit. */
+    if (ShutdownRequestPending && SyncRepStandbyNames != NULL && *SyncRepStandbyNames != '\0')
+        proc_exit(1);
+}
+
+static bool transact(FlowWorkerHost *host, bool writes, FlowTransactionBody body, void *context,
+                     FlowError *error)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    ErrorData *volatile caught = NULL;
+
+    /* A cancel that came while we were idle was not meant for this. */
+    QueryCancelPending = false;
+    pg_in_transaction = true;
+    pg_caller = InvalidOid;
+    PG_TRY();
+    {
+        run_transaction(body, context, error);
+    }
+    PG_CATCH();
+    {
+        HOLD_INTERRUPTS();
+        caught = pg_take_error(memory);
+        AbortOutOfAnyTransaction();
+        RESUME_INTERRUPTS();
+    }
+    PG_END_TRY();
+    pg_in_transaction = false;
+    QueryCancelPending = false;
+    MemoryContextSwitchTo(memory);
+    if (caught == NULL)
+        return true;
+    pg_translate_error(
+        caught, pg_error_is_transient(caught) ? FLOW_FAULT_TRANSIENT : FLOW_FAULT_DATABASE, error);
+    FreeErrorData(caught);
+    return false;
+}
+
+/*
+ * Do now, as the owner, all that the commit would do for this instance's SQL, and then discard what
+ * a session would keep. So nothing of a user's runs at the commit itself, which is the superuser's.
+ */
+static void end_instance(void *unused)
+{
+    Identity identity = pg_become(pg_caller, 0, pg_batch_search_path);
+
+    AfterTriggerFireDeferred();
+    PortalHashTableDeleteAll();
+    if ((MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0)
+        ResetTempTableNamespace();
+    pg_return_to(identity);
+
+    /* This forgets SET CONSTRAINTS. */
+    AfterTriggerEndXact(true);
+    AfterTriggerBeginXact();
+    DropAllPreparedStatements();
+    LockReleaseSession(USER_LOCKMETHOD);
+    ResetSequenceCaches();
+}
+
+static bool isolate(FlowWorkerHost *host, FlowError *error)
+{
+    bool ok = !OidIsValid(pg_caller) || pg_guard(end_instance, NULL, error);
+
+    pg_caller = InvalidOid;
+    return ok;
+}
+
+static void log_failure(FlowWorkerHost *host, const char *doing, const FlowError *error)
+{
+    ereport(LOG, errmsg("flowengine worker failed in %s: %s", doing, error->message),
+            error->hint[0] != '\0' ? errhint("%s", error->hint) : 0);
+}
+
+FlowWorkerHost pg_worker_host = {.transact = transact, .isolate = isolate, .log = log_failure};

@@ -1,0 +1,133 @@
+/*
+ * The tables and views, which are made when the extension is first loaded on a file.
+ * control/flowengine--*.sql has their twins, and src/engine/store.h describes the rows.
+ */
+#include "sqlite/connection.h"
+
+/* clang-format off */
+#define AS_TIME(microseconds) \
+    "strftime('%Y-%m-%dT%H:%M:%fZ', (" microseconds ") / 1e6, 'unixepoch')"
+
+/*
+ * SQLite's scans see rows that are added while they run, so "SELECT flow_resume(id) FROM flow_jobs"
+ * would go on to the jobs that it makes. Each view stops at the last row there was at its start.
+ */
+#define LAST_ROW(table) "(SELECT max(rowid) FROM flowengine_" table ")"
+
+static const char *const definitions[] = {
+    "CREATE TABLE main.flowengine_settings (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
+
+    "CREATE TABLE main.flowengine_flows (name TEXT PRIMARY KEY) WITHOUT ROWID",
+
+    "CREATE TABLE main.flowengine_definitions ("
+    " id INTEGER PRIMARY KEY, version INTEGER NOT NULL, owner INTEGER NOT NULL,"
+    " defined_at INTEGER NOT NULL, name TEXT NOT NULL, hash TEXT NOT NULL,"
+    " search_path TEXT NOT NULL, document TEXT NOT NULL, UNIQUE (name, version))",
+
+    "CREATE TABLE main.flowengine_config ("
+    " owner INTEGER, name TEXT, value TEXT NOT NULL, PRIMARY KEY (owner, name))",
+
+    "CREATE TABLE main.flowengine_secrets ("
+    " owner INTEGER, name TEXT, value TEXT NOT NULL, PRIMARY KEY (owner, name))",
+
+    "CREATE TABLE main.flowengine_instances ("
+    " id INTEGER PRIMARY KEY, started_at INTEGER NOT NULL, finished_at INTEGER,"
+    " visits INTEGER NOT NULL, parts INTEGER NOT NULL, definition_id INTEGER NOT NULL,"
+    " open_jobs INTEGER NOT NULL, priority INTEGER NOT NULL, has_letters INTEGER NOT NULL,"
+    " status TEXT NOT NULL, salt TEXT, key TEXT, error TEXT, vars TEXT, output TEXT, input TEXT)",
+
+    "CREATE TABLE main.flowengine_keys ("
+    " flow TEXT, key TEXT, instance_id INTEGER NOT NULL, PRIMARY KEY (flow, key)) WITHOUT ROWID",
+
+    "CREATE TABLE main.flowengine_history ("
+    " instance_id INTEGER, part INTEGER, base_time INTEGER NOT NULL, steps TEXT NOT NULL,"
+    " PRIMARY KEY (instance_id, part))",
+
+    "CREATE TABLE main.flowengine_letters ("
+    " id INTEGER PRIMARY KEY, instance_id INTEGER NOT NULL, topic TEXT NOT NULL,"
+    " payload TEXT NOT NULL)",
+    "CREATE INDEX main.flowengine_letters_of_instance ON flowengine_letters (instance_id, topic)",
+
+    "CREATE TABLE main.flowengine_jobs ("
+    " id INTEGER PRIMARY KEY, instance_id INTEGER NOT NULL, seq INTEGER NOT NULL,"
+    " started_at INTEGER NOT NULL, due_at INTEGER, turn INTEGER, definition_id INTEGER NOT NULL,"
+    " attempt INTEGER NOT NULL, lane INTEGER NOT NULL, worker INTEGER, strikes INTEGER NOT NULL,"
+    " status TEXT NOT NULL, node TEXT NOT NULL, type TEXT NOT NULL, topic TEXT, input TEXT,"
+    " state TEXT)",
+    "CREATE INDEX main.flowengine_jobs_of_instance ON flowengine_jobs (instance_id, topic)",
+    "CREATE INDEX main.flowengine_jobs_pending ON flowengine_jobs (instance_id)"
+    " WHERE status = 'pending'",
+    "CREATE INDEX main.flowengine_jobs_queued ON flowengine_jobs (lane, definition_id, turn)"
+    " WHERE turn IS NOT NULL AND worker IS NULL",
+    "CREATE INDEX main.flowengine_jobs_claimed ON flowengine_jobs (worker)"
+    " WHERE worker IS NOT NULL",
+
+    "CREATE VIEW main.flow_definitions AS"
+    " SELECT name, version, NULL AS owner, NULL AS search_path, document,"
+    "  " AS_TIME("defined_at") " AS defined_at"
+    " FROM flowengine_definitions WHERE +id <= " LAST_ROW("definitions"),
+
+    "CREATE VIEW main.flow_instances AS"
+    " SELECT i.id, d.name AS flow, d.version, i.key, i.status, nullif(i.input, 'null') AS input,"
+    "  nullif(i.output, 'null') AS output, i.error, coalesce(i.vars, '{}') AS vars,"
+    "  NULL AS parent_id, " AS_TIME("i.started_at") " AS started_at,"
+    "  " AS_TIME("i.finished_at") " AS finished_at"
+    " FROM flowengine_instances AS i JOIN flowengine_definitions AS d ON d.id = i.definition_id"
+    " WHERE +i.id <= " LAST_ROW("instances"),
+
+    "CREATE VIEW main.flow_jobs AS"
+    " SELECT id, instance_id, node, type, status, attempt, " AS_TIME("due_at") " AS due_at"
+    " FROM flowengine_jobs WHERE +id <= " LAST_ROW("jobs"),
+
+    /* A visit that waits is a job; one that has ended is in history (see engine/history.h). */
+    "CREATE VIEW main.flow_steps AS"
+    " WITH last AS MATERIALIZED"
+    "  (SELECT " LAST_ROW("jobs") " AS job, " LAST_ROW("history") " AS history)"
+    " SELECT instance_id, step.value ->> 0 AS seq, step.value ->> 1 AS node,"
+    "  step.value ->> 2 AS type, step.value ->> 3 AS status,"
+    "  nullif(step.value -> 7, 'null') AS input, nullif(step.value -> 6, 'null') AS output,"
+    "  nullif(step.value -> 8, 'null') AS changes, step.value -> 9 AS error,"
+    "  " AS_TIME("base_time + (step.value ->> 4)") " AS started_at,"
+    "  (step.value ->> 5) / 1000.0 AS duration_ms"
+    " FROM flowengine_history AS h, json_each(h.steps) AS step"
+    " WHERE +h.rowid <= (SELECT history FROM last)"
+    " UNION ALL"
+    " SELECT instance_id, seq + 0, node || '', type || '', status || '', input || '', NULL, NULL,"
+    "  NULL, " AS_TIME("started_at") ", NULL"
+    " FROM flowengine_jobs WHERE status = 'pending' AND +id <= (SELECT job FROM last)",
+};
+/* clang-format on */
+
+static bool is_installed(Connection *connection, int64_t *found, FlowError *error)
+{
+    static const FlowStatement find = {
+        "SELECT 1 FROM main.sqlite_schema WHERE name = 'flowengine_settings'"};
+
+    return lite_run(connection, &find, found, error);
+}
+
+/* Another connection may have been quicker to the write lock. */
+static bool create(void *context, FlowError *error)
+{
+    Connection *connection = context;
+    int64_t found;
+
+    if (!is_installed(connection, &found, error))
+        return false;
+    for (size_t i = 0; !found && i < FLOW_LENGTH_OF(definitions); i++)
+    {
+        int code = sqlite3_exec(connection->db, definitions[i], NULL, NULL, NULL);
+
+        if (code != SQLITE_OK)
+            return lite_fault(connection, code, error);
+    }
+    return true;
+}
+
+bool lite_install_schema(Connection *connection, FlowError *error)
+{
+    int64_t found;
+
+    return is_installed(connection, &found, error) &&
+           (found || lite_atomically(connection, create, connection, error));
+}

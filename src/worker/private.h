@@ -1,0 +1,53 @@
+/*
+ * What the files of the job loop share.
+ */
+#ifndef FLOW_WORKER_PRIVATE_H
+#define FLOW_WORKER_PRIVATE_H
+
+#include "worker/agenda.h"
+#include "worker/worker.h"
+
+/* A job that has been in this many dying workers' hands ends in an error. See batch.c. */
+#define FLOW_MAX_STRIKES 3
+
+struct FlowWorker
+{
+    FlowEngine *engine;
+    FlowWorkerHost *host;
+    int number;
+    FlowDuty duty;
+    FlowAgenda agenda;
+
+    int64_t served;
+
+    bool has_recovered; /* it has put back what an earlier worker of its number held */
+    bool must_recover;  /* it has yet to put back what a fellow held */
+    FlowTime next_sweep;
+    FlowTime resting_until; /* after a transaction that failed for no item's fault */
+
+    FlowNet *net;    /* NULL until it is needed */
+    char *listening; /* the address, or NULL */
+    FlowError *listen_problem;
+    FlowTime next_listen;
+};
+
+static inline FlowTime flow_worker_now(const FlowWorker *worker)
+{
+    return worker->engine->host->now(worker->engine->host);
+}
+
+/* Note a failure that no item is to blame for, and do nothing for a moment. */
+void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *error);
+
+bool flow_worker_need_net(FlowWorker *worker, FlowError *error);
+
+/* When a claim would next find something. */
+FlowTime flow_worker_next_claim(const FlowWorker *worker);
+
+void flow_worker_claim(FlowWorker *worker);
+void flow_worker_run_batch(FlowWorker *worker);
+
+/* Act on the items of one instance, or on one call, in the batch's transaction. */
+bool flow_worker_serve(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error);
+
+#endif

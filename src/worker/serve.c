@@ -1,0 +1,89 @@
+/*
+ * Telling an instance what its items say.
+ */
+#include "engine/path.h"
+#include "nodes/http.h"
+#include "worker/private.h"
+
+/* End the instance without running another node of it. */
+static bool give_up(FlowPath *path, FlowOutcome *outcome, FlowError *error)
+{
+    FlowRun *run = path->run;
+    FlowValue *failure = flow_failure_complete(outcome->result, outcome->status, path->visit.node);
+
+    if (flow_path_abandon(path, outcome, error))
+        return flow_run_end(run, FLOW_ERRORED, failure, error);
+    flow_value_release(failure);
+    return false;
+}
+
+static bool fail_for_strikes(FlowPath *path, const FlowItem *item, FlowError *error)
+{
+    FlowOutcome outcome = {0};
+
+    flow_error_set(error, FLOW_ERROR_WORKER_DIED, "%d workers died while they worked on this job",
+                   FLOW_MAX_STRIKES);
+    flow_error_set_hint(error, "Look in the log for what ended them.");
+    flow_outcome_fail(&outcome, FLOW_ERRORED, error);
+
+    /* One more strike means that what handles the error is deadly too. */
+    return item->strikes > FLOW_MAX_STRIKES ? give_up(path, &outcome, error)
+                                            : flow_path_conclude(path, &outcome, error);
+}
+
+static bool apply(FlowPath *path, const FlowItem *item, FlowError *error)
+{
+    FlowNetEvent unsent = {.kind = FLOW_NET_FAILURE, .error = item->failure};
+    FlowOutcome outcome = {0};
+
+    if (item->failure != NULL && item->failure->code == FLOW_ERROR_COMMIT_FAILED)
+    {
+        flow_outcome_fail(&outcome, FLOW_ERRORED, item->failure);
+        return give_up(path, &outcome, error);
+    }
+    if (item->strikes >= FLOW_MAX_STRIKES)
+        return fail_for_strikes(path, item, error);
+    if (item->queue->id.lane != FLOW_LANE_REQUEST)
+        return flow_path_wake(path, error);
+    outcome = flow_http_conclude(item->event != NULL ? item->event : &unsent, &item->secrets);
+    return flow_path_conclude(path, &outcome, error);
+}
+
+/* A job that was settled or put back since its claim is no longer this item's to act on. */
+static bool serve_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, FlowError *error)
+{
+    FlowJobRow job;
+    FlowPath *path;
+
+    if (!flow_store_get_job(run->host, &run->arena, item->job_id, &job, error))
+        return false;
+    if (job.id == 0 || job.worker != worker->number || (int32_t)job.lane != item->queue->id.lane)
+        return true;
+    return flow_path_load(run, &job, &path, error) && apply(path, item, error) &&
+           flow_run_advance(run, error);
+}
+
+static bool serve_jobs(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error)
+{
+    FlowRun *run;
+    bool ok = true;
+
+    if (!flow_run_open(worker->engine, first->instance_id, false, pace, &run, error))
+        return error->code == FLOW_ERROR_UNKNOWN_INSTANCE;
+    for (FlowItem *item = first; ok && item != NULL; item = TAILQ_NEXT(item, link))
+    {
+        item->is_locked_out = run == NULL;
+        ok = run == NULL || serve_job(worker, run, item, error);
+    }
+    return run == NULL || flow_run_close(run, ok, error);
+}
+
+bool flow_worker_serve(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error)
+{
+    if (first->job_id != 0)
+        return serve_jobs(worker, first, pace, error);
+    if (!flow_inbound_serve(worker->engine, first->event, false, pace, &first->answer, error))
+        return false;
+    first->is_locked_out = first->answer.status == 0;
+    return true;
+}
