@@ -167,8 +167,10 @@ bool flow_received_add_body(FlowReceived *received, const char *bytes, size_t le
 
 FlowHttpContent flow_received_content(const FlowReceived *received)
 {
-    return (FlowHttpContent){received->headers.items, received->headers.count, received->body,
-                             received->body_length, false};
+    return (FlowHttpContent){.headers = received->headers.items,
+                             .header_count = received->headers.count,
+                             .body = received->body,
+                             .body_length = received->body_length};
 }
 
 void flow_received_free(FlowReceived *received)

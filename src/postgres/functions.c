@@ -107,15 +107,14 @@ PG_FUNCTION_INFO_V1(flowengine_call);
 
 Datum flowengine_call(PG_FUNCTION_ARGS)
 {
-    const Binding *binding = find_binding(fcinfo->flinfo);
     FlowArena *arena = palloc0(sizeof(FlowArena));
     Oid outer_caller = pg_caller;
-    Datum result;
+    volatile Datum result;
 
     registry_attach();
     PG_TRY();
     {
-        result = call(fcinfo, binding, arena);
+        result = call(fcinfo, find_binding(fcinfo->flinfo), arena);
     }
     PG_FINALLY();
     {
