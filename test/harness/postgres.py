@@ -51,7 +51,7 @@ class Postgres(Database):
         """The workers in this database. Unlike flow_health(), looking starts none."""
         self.sql("SELECT pg_stat_clear_snapshot()")
         rows = self.sql("SELECT pid FROM pg_stat_activity"
-                        " WHERE datname = $1 AND backend_type LIKE 'flowengine%'", self.name)
+                        " WHERE datname = $1 AND backend_type = 'flowengine worker'", self.name)
         return [row["pid"] for row in rows]
 
     def begin(self) -> None:
