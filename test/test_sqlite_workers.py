@@ -35,6 +35,7 @@ db.create_function("die", 0, die)
 statements = itertools.count(1)
 db.set_trace_callback(lambda sql: next(statements) == int(last) and die())
 db.execute("SELECT flow_work(1)")
+db.close()
 """
 
 
