@@ -22,10 +22,9 @@ FLOW_CFLAGS = -std=c11 -O2 -g -fPIC -fno-semantic-interposition -fstack-protecto
 FLOW_LIBS = -ljson-c -lcurl -lmicrohttpd -lcrypto -lunistring -l:libbidgcc000.a -lm -pthread
 COMPILE = $(CC) $(FLOW_CPPFLAGS) $(FLOW_CFLAGS) -MD -MP
 
-# PostgreSQL's headers assume the first three. They have a nodes/ directory too, which ours must
-# not hide: naming src as a system directory moves it behind them.
+# PostgreSQL's headers and inline functions assume the first three.
 POSTGRES_FLAGS = -std=gnu11 -fno-strict-aliasing -fwrapv \
-	$(patsubst -I%,-isystem %,$(filter-out -I. -I./,$(CPPFLAGS))) -isystem src
+	$(patsubst -I%,-isystem %,$(filter-out -I. -I./,$(CPPFLAGS)))
 
 # SQLite is reached through the loading program's own copy, so no symbol may stay undefined.
 # The worker thread may outlive the connection that loaded the library: hence nodelete.

@@ -6,7 +6,7 @@
 
 #include "api/functions.h"
 #include "base/text.h"
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 #include "value/number.h"
 
 FlowEngine flow_engine_new(FlowHost *host)

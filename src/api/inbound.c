@@ -6,8 +6,8 @@
 #include "engine/callback.h"
 #include "engine/inbox.h"
 #include "engine/path.h"
+#include "nodes/builtin.h"
 #include "nodes/http_message.h"
-#include "nodes/nodes.h"
 
 /* Until the flow waits, `valid` cannot tell which of a visit's calls it will take. */
 #define MAX_EARLY_CALLS 100

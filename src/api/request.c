@@ -8,8 +8,8 @@
 #include "api/functions.h"
 #include "api/inbound.h"
 #include "base/text.h"
+#include "nodes/builtin.h"
 #include "nodes/http_message.h"
-#include "nodes/nodes.h"
 #include "value/number.h"
 
 static const char *const request_keys[] = {"method", "path", "query", "headers", "body", NULL};

@@ -88,7 +88,10 @@ void flow_exchange_conclude(FlowExchange *exchange, bool answered)
         return;
     }
     flow_received_free(&exchange->response);
-    *event = (FlowNetEvent){.kind = FLOW_NET_FAILURE, .tag = event->tag, .error = &exchange->error};
+    *event = (FlowNetEvent){.kind = FLOW_NET_FAILURE,
+                            .tag = event->tag,
+                            .error = &exchange->error,
+                            .was_sent = exchange->was_sent};
 }
 
 void flow_exchange_free(FlowExchange *exchange)

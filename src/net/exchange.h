@@ -19,6 +19,7 @@ typedef struct FlowExchange
     FlowHeader *headers;     /* the request's, writable */
     FlowUrl url;
     int redirects;
+    bool was_sent;
 
     int64_t deadline_ms; /* on the client's clock */
     FlowReceived response;

@@ -56,6 +56,7 @@ typedef struct FlowNetEvent
 
     /* Failure: TIMEOUT, HTTP_TRANSPORT, ADDRESS_REFUSED, LIMIT_EXCEEDED or INVALID_VALUE. */
     const FlowError *error;
+    bool was_sent; /* the server may have acted on it */
 
     /* Call. The path and the query are decoded, and may be any bytes but NUL. */
     const char *method;

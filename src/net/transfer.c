@@ -56,7 +56,10 @@ static int check_connection(void *context, char *address, char *own_address, int
 
     (void)own_address, (void)port, (void)own_port;
     if (is_permitted(transfer, address))
+    {
+        transfer->exchange->was_sent = true;
         return CURL_PREREQFUNC_OK;
+    }
     transfer->was_stopped = true;
     refuse_address(transfer->exchange, address);
     return CURL_PREREQFUNC_ABORT;

@@ -1,7 +1,7 @@
 /*
  * calculate: the value of an expression.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 static void compile(FlowBuilder *builder, FlowNode *node)
 {

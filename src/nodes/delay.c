@@ -1,7 +1,7 @@
 /*
  * delay: stay for a duration, or until a time. A worker always ends it, even when no time is left.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 typedef struct Delay
 {

@@ -1,7 +1,7 @@
 /*
  * end: end the whole instance, with a status.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 typedef struct End
 {

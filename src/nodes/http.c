@@ -11,7 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 #include "value/number.h"
 
 typedef struct Http

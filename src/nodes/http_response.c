@@ -1,9 +1,9 @@
 /*
  * From what the network gave to an `http` node's outcome.
  */
+#include "nodes/builtin.h"
 #include "nodes/http.h"
 #include "nodes/http_message.h"
-#include "nodes/nodes.h"
 #include "value/number.h"
 
 /* Makes `*response` in any case; its body is the text, or null, if that is the best there is. */

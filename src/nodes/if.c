@@ -1,7 +1,7 @@
 /*
  * if: leave on the handle "true" or "false".
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 static const char *const handles[] = {"false", "true", NULL};
 

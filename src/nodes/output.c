@@ -2,7 +2,7 @@
  * output: set the instance's output, and go on. The status and the headers of an HTTP answer are
  * recorded as the step's input.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 typedef struct Output
 {

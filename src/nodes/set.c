@@ -2,7 +2,7 @@
  * set: change variables. All the new values are worked out before any is set, so their order,
  * which jsonb does not keep, does not matter.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 static void compile(FlowBuilder *builder, FlowNode *node)
 {

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 #include "value/number.h"
 
 typedef enum Expectation

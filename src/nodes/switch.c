@@ -1,7 +1,7 @@
 /*
  * switch: leave on the handle named after the first case that holds.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 typedef struct Switch
 {

@@ -1,7 +1,7 @@
 /*
  * wait: stay until flow_resume() or flow_fail() settles the job.
  */
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 static void compile(FlowBuilder *builder, FlowNode *node)
 {

@@ -2,7 +2,7 @@
  * webhook: stay until its callback URL is called. api/request.c takes the calls.
  */
 #include "engine/callback.h"
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 static void compile(FlowBuilder *builder, FlowNode *node)
 {

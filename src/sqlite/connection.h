@@ -48,7 +48,7 @@ typedef bool (*Body)(void *context, FlowError *error);
 
 /* connection.c. The connection is SQLite's from then on, and is freed when `db` is closed. */
 Connection *lite_attach(sqlite3 *db, FlowError *error);
-void lite_free_connection(void *connection);
+void lite_free_connection(void *object);
 
 /* Make the latest error on the connection, whose code is `code`, into a fault. Returns false. */
 bool lite_fault(Connection *connection, int code, FlowError *error);

@@ -9,9 +9,12 @@
  *
  * which never inserts. It takes the write lock first, commits once or undoes everything, and nests.
  *
- * The guard is a virtual table, which tells us two more things: when a commit has become visible
- * (the commit hook has one slot, and that is the application's), and when the connection is
- * closing.
+ * The guard is a virtual table, and so is told when a commit has become visible; the commit hook
+ * has one slot, and that is the application's.
+ *
+ * A second virtual table, the sentinel, is disconnected early in sqlite3_close(), in time to
+ * finalize the statements that would make that fail. The guard is not, as its statements hold on to
+ * it.
  */
 #include "sqlite/connection.h"
 #include "sqlite/worker.h"
@@ -42,12 +45,17 @@ static int connect_table(sqlite3 *db, void *connection, int count, const char *c
     if (table == NULL)
         return code == SQLITE_OK ? SQLITE_NOMEM : code;
     *table = (GuardTable){.connection = connection};
-    table->connection->is_watching = true;
     *result = &table->base;
     return SQLITE_OK;
 }
 
-static int disconnect(sqlite3_vtab *table)
+static int disconnect_guard(sqlite3_vtab *table)
+{
+    sqlite3_free(table);
+    return SQLITE_OK;
+}
+
+static int disconnect_sentinel(sqlite3_vtab *table)
 {
     Connection *connection = ((GuardTable *)table)->connection;
 
@@ -80,11 +88,18 @@ static int commit(sqlite3_vtab *table)
 
 static const sqlite3_module guard_module = {
     .xConnect = connect_table,
-    .xDisconnect = disconnect,
+    .xDisconnect = disconnect_guard,
     .xBestIndex = refuse_scan,
     .xUpdate = refuse_write,
     .xBegin = begin,
     .xCommit = commit,
+};
+
+static const sqlite3_module sentinel_module = {
+    .xConnect = connect_table,
+    .xDisconnect = disconnect_sentinel,
+    .xBestIndex = refuse_scan,
+    .xUpdate = refuse_write,
 };
 
 static void run_body(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -116,10 +131,14 @@ int lite_install_guard(Connection *connection)
     int code = sqlite3_create_module_v2(connection->db, "flowengine_guard", &guard_module,
                                         connection, lite_free_connection);
 
-    return code != SQLITE_OK ? code
-                             : sqlite3_create_function(connection->db, "flowengine_body", 1,
-                                                       SQLITE_UTF8 | SQLITE_DIRECTONLY, connection,
-                                                       run_body, NULL, NULL);
+    if (code == SQLITE_OK)
+        code = sqlite3_create_module(connection->db, "flowengine_sentinel", &sentinel_module,
+                                     connection);
+    if (code == SQLITE_OK)
+        code = sqlite3_create_function(connection->db, "flowengine_body", 1,
+                                       SQLITE_UTF8 | SQLITE_DIRECTONLY, connection, run_body, NULL,
+                                       NULL);
+    return code;
 }
 
 bool lite_watch_for_close(Connection *connection, FlowError *error)
@@ -128,8 +147,10 @@ bool lite_watch_for_close(Connection *connection, FlowError *error)
     int code = SQLITE_OK;
 
     if (!connection->is_watching)
-        code = sqlite3_prepare_v2(connection->db, GUARD_SQL, -1, &statement, NULL);
+        code = sqlite3_prepare_v2(connection->db, "INSERT INTO main.flowengine_sentinel VALUES (1)",
+                                  -1, &statement, NULL);
     sqlite3_finalize(statement);
+    connection->is_watching = code == SQLITE_OK;
     return code == SQLITE_OK || lite_fault(connection, code, error);
 }
 

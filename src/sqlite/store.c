@@ -129,7 +129,7 @@ bool lite_run(Connection *connection, const FlowStatement *statement, int64_t *f
     bool ok = lite_store_execute(&connection->host, statement, NULL, 0, &rows, error);
 
     if (first != NULL)
-        *first = ok && rows.count > 0 ? rows.cells[0].integer : 0;
+        *first = ok && rows.cells != NULL ? rows.cells[0].integer : 0;
     flow_arena_free(&scratch);
     return ok;
 }

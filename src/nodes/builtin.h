@@ -1,8 +1,8 @@
 /*
  * The built-in node types, each in a file of its name.
  */
-#ifndef FLOW_NODES_NODES_H
-#define FLOW_NODES_NODES_H
+#ifndef FLOW_NODES_BUILTIN_H
+#define FLOW_NODES_BUILTIN_H
 
 #include "engine/convert.h"
 #include "engine/path.h"

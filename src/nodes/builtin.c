@@ -1,4 +1,4 @@
-#include "nodes/nodes.h"
+#include "nodes/builtin.h"
 
 const FlowNodeType *const flow_node_types[] = {
     &flow_node_calculate, &flow_node_delay,  &flow_node_end,     &flow_node_http,
