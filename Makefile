@@ -10,7 +10,7 @@ FLOW_VERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" control/
 
 SQLITE_SOURCES := $(wildcard src/sqlite/*.c)
 POSTGRES_SOURCES := $(wildcard src/postgres/*.c)
-CORE_SOURCES := $(filter-out $(SQLITE_SOURCES) $(POSTGRES_SOURCES),$(wildcard src/*/*.c))
+CORE_SOURCES := $(filter-out $(SQLITE_SOURCES) $(POSTGRES_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 CORE_OBJECTS := $(CORE_SOURCES:%.c=build/%.o)
 SQLITE_EXTENSION := build/sqlite/flowengine.so
 
@@ -80,4 +80,4 @@ uninstall-sqlite:
 	rm -f '$(DESTDIR)$(PREFIX)/lib/flowengine.so'
 
 include mk/develop.mk
--include $(wildcard build/src/*/*.d build/asan/*/*/*.d)
+-include $(wildcard build/src/*/*.d build/src/*/*/*.d build/asan/*/*/*.d build/asan/*/*/*/*.d)

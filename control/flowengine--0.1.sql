@@ -29,7 +29,7 @@ END
 $$;
 
 --
--- Private tables. src/engine/store.h describes their rows, and src/sqlite/schema.c has their twins.
+-- Private tables. src/engine/store/store.h describes their rows, and src/sqlite/schema.c has their twins.
 -- Times are microseconds from the Unix epoch. JSON is text, which is cheaper to write than jsonb;
 -- the views convert both.
 --

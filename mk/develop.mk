@@ -88,7 +88,7 @@ test-sanitized: build/asan/flowengine.so
 
 # Lint
 
-C_FILES = $(wildcard src/*/*.[ch] test/unit/*.[ch] bench/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] test/unit/*.[ch] bench/*.[ch])
 TIDY_GOALS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 .PHONY: $(TIDY_GOALS)
 

@@ -7,8 +7,8 @@
 #ifndef FLOW_ENGINE_CACHE_H
 #define FLOW_ENGINE_CACHE_H
 
-#include "engine/graph.h"
-#include "engine/store.h"
+#include "engine/graph/graph.h"
+#include "engine/store/store.h"
 
 typedef struct FlowEngine FlowEngine;
 

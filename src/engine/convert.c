@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "engine/graph.h"
+#include "engine/graph/graph.h"
 #include "value/number.h"
 
 #define QUOTED_BYTES 80

@@ -4,7 +4,7 @@
 #ifndef FLOW_ENGINE_NODE_TYPE_H
 #define FLOW_ENGINE_NODE_TYPE_H
 
-#include "engine/builder.h"
+#include "engine/graph/builder.h"
 #include "engine/status.h"
 
 typedef struct FlowPath FlowPath;

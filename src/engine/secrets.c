@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "engine/store.h"
+#include "engine/store/store.h"
 
 FlowLookup flow_secrets_lookup(FlowSecrets *secrets, const char *name, FlowValue **value,
                                FlowError *error)

@@ -1,6 +1,6 @@
 /*
  * The tables and views, which are made when the extension is first loaded on a file.
- * control/flowengine--*.sql has their twins, and src/engine/store.h describes the rows.
+ * control/flowengine--*.sql has their twins, and src/engine/store/store.h describes the rows.
  */
 #include "sqlite/connection.h"
 

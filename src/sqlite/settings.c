@@ -7,7 +7,7 @@
 
 #include "api/functions.h"
 #include "base/text.h"
-#include "engine/store_sql.h"
+#include "engine/store/sql.h"
 #include "sqlite/connection.h"
 #include "value/number.h"
 

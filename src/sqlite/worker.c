@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 
 #include "engine/convert.h"
-#include "engine/store.h"
+#include "engine/store/store.h"
 #include "value/number.h"
 #include "worker/worker.h"
 

@@ -4,7 +4,7 @@
  * A job stands in its queue while it has a turn and no worker. Settling clears both, so the indexes
  * that workers read hold no finished work.
  */
-#include "engine/store_sql.h"
+#include "engine/store/sql.h"
 
 #define JOB_COLUMNS                                                                                \
     "id, instance_id, definition_id, node, status, seq, attempt, started_at, lane, due_at, turn, " \

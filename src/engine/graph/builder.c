@@ -1,7 +1,7 @@
 /*
  * Findings, and the references that expressions may make.
  */
-#include "engine/builder.h"
+#include "engine/graph/builder.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/store.h"
+#include "engine/store/store.h"
 
 static inline FlowDatum int_datum(int64_t integer)
 {

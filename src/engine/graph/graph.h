@@ -1,8 +1,8 @@
 /*
  * A flow document, compiled. A graph never changes, and its arena owns all of it.
  */
-#ifndef FLOW_ENGINE_GRAPH_H
-#define FLOW_ENGINE_GRAPH_H
+#ifndef FLOW_ENGINE_GRAPH_GRAPH_H
+#define FLOW_ENGINE_GRAPH_GRAPH_H
 
 #include "engine/host.h"
 

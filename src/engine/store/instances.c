@@ -1,7 +1,7 @@
 /*
  * The rows of instances: their own, their keys, their history and their letters.
  */
-#include "engine/store_sql.h"
+#include "engine/store/sql.h"
 
 #define PEEKED_COLUMNS "it.id, d.id, d.hash, d.owner, it.status, it.salt"
 #define LOCKED_COLUMNS                                                                             \

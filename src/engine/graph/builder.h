@@ -4,10 +4,10 @@
  * A builder does not stop at a mistake: it notes a finding and goes on, so that one check reports
  * them all. A graph with an error in it is thrown away, so readers may return anything after one.
  */
-#ifndef FLOW_ENGINE_BUILDER_H
-#define FLOW_ENGINE_BUILDER_H
+#ifndef FLOW_ENGINE_GRAPH_BUILDER_H
+#define FLOW_ENGINE_GRAPH_BUILDER_H
 
-#include "engine/graph.h"
+#include "engine/graph/graph.h"
 
 /* How a field is read. */
 enum

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/builder.h"
+#include "engine/graph/builder.h"
 #include "engine/convert.h"
 
 static const char *const document_keys[] = {"nodes", "edges", "start", "sync", "history", NULL};

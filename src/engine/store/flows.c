@@ -1,7 +1,7 @@
 /*
  * The rows of flows: their versions, and their owners' config and secrets.
  */
-#include "engine/store_sql.h"
+#include "engine/store/sql.h"
 
 bool flow_store_lock_flow(FlowHost *host, const char *name, FlowError *error)
 {

@@ -4,8 +4,8 @@
  * JSON columns are text here, and NULL where there is none. Rows that are read live in the arena
  * that was passed. A reader that finds nothing succeeds, and leaves the row's id 0.
  */
-#ifndef FLOW_ENGINE_STORE_H
-#define FLOW_ENGINE_STORE_H
+#ifndef FLOW_ENGINE_STORE_STORE_H
+#define FLOW_ENGINE_STORE_STORE_H
 
 #include "engine/host.h"
 #include "engine/status.h"

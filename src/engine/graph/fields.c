@@ -2,7 +2,7 @@
  * The readers of single fields. What they return is owned by the graph, which holds the document.
  */
 #include "base/text.h"
-#include "engine/builder.h"
+#include "engine/graph/builder.h"
 #include "engine/convert.h"
 
 static void report(FlowBuilder *builder, const char *key, const FlowError *error)
