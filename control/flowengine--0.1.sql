@@ -47,6 +47,7 @@ CREATE TABLE _flowengine.definitions (
     version     integer NOT NULL,
     owner       regrole NOT NULL,
     defined_at  bigint NOT NULL,
+    disabled    smallint NOT NULL,
     name        text COLLATE "C" NOT NULL,
     hash        text NOT NULL,
     search_path text NOT NULL,
@@ -69,6 +70,8 @@ CREATE TABLE _flowengine.instances (
     finished_at   bigint,
     visits        bigint NOT NULL,
     parts         bigint NOT NULL,
+    parent_id     bigint,
+    root_id       bigint,
     definition_id integer NOT NULL,
     open_jobs     integer NOT NULL,
     priority      smallint NOT NULL,
@@ -76,6 +79,7 @@ CREATE TABLE _flowengine.instances (
     status        text COLLATE "C" NOT NULL,
     salt          text,
     key           text,
+    state         text,
     error         text,
     vars          text,
     output        text,
@@ -97,6 +101,13 @@ CREATE TABLE _flowengine.history (
     PRIMARY KEY (instance_id, part)
 );
 
+CREATE TABLE _flowengine.parts (
+    instance_id bigint,
+    number      bigint,
+    data        text NOT NULL,
+    PRIMARY KEY (instance_id, number)
+);
+
 CREATE TABLE _flowengine.letters (
     instance_id bigint,
     id          bigint,
@@ -112,15 +123,26 @@ CREATE TABLE _flowengine.jobs (
     started_at    bigint NOT NULL,
     due_at        bigint,
     turn          bigint,
+    parent_id     bigint,
+    deadline      bigint,
+    gate_turn     bigint,
+    queue_turn    bigint,
+    lease         bigint,
+    owner         regrole,
     definition_id integer NOT NULL,
     attempt       integer NOT NULL,
     lane          smallint NOT NULL,
     worker        smallint,
     strikes       smallint NOT NULL,
+    held          smallint NOT NULL,
+    was_claimed   smallint NOT NULL,
     status        text COLLATE "C" NOT NULL,
     node          text NOT NULL,
     type          text NOT NULL,
     topic         text COLLATE "C",
+    gate          text COLLATE "C",
+    queue         text COLLATE "C",
+    error         text,
     input         text,
     state         text
 );
@@ -128,8 +150,41 @@ CREATE TABLE _flowengine.jobs (
 CREATE INDEX jobs_of_instance ON _flowengine.jobs (instance_id, topic);
 CREATE INDEX jobs_pending ON _flowengine.jobs (instance_id) WHERE status = 'pending';
 CREATE INDEX jobs_queued ON _flowengine.jobs (lane, definition_id, turn)
-    WHERE turn IS NOT NULL AND worker IS NULL;
+    WHERE turn IS NOT NULL AND worker IS NULL AND held = 0;
 CREATE INDEX jobs_claimed ON _flowengine.jobs (worker) WHERE worker IS NOT NULL;
+CREATE INDEX jobs_of_opener ON _flowengine.jobs (parent_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX jobs_at_gate ON _flowengine.jobs (gate, gate_turn) WHERE gate IS NOT NULL;
+CREATE INDEX jobs_on_offer ON _flowengine.jobs (queue, owner, queue_turn)
+    WHERE queue IS NOT NULL AND held = 0;
+
+CREATE TABLE _flowengine.assignments (
+    instance_id bigint,
+    job_id      bigint,
+    answered_at bigint,
+    assignee    text COLLATE "C",
+    status      text COLLATE "C" NOT NULL,
+    title       text,
+    details     text,
+    answer      text,
+    PRIMARY KEY (instance_id, job_id, assignee)
+);
+
+CREATE INDEX assignments_pending ON _flowengine.assignments (assignee) WHERE status = 'pending';
+
+CREATE TABLE _flowengine.gates (
+    next_at bigint NOT NULL,
+    name    text COLLATE "C" PRIMARY KEY
+);
+
+CREATE TABLE _flowengine.nudges (
+    due_at bigint NOT NULL,
+    gate   text NOT NULL
+);
+
+CREATE INDEX nudges_due ON _flowengine.nudges (due_at);
+
+-- It has no key, and deleting from a table that is published needs one or this.
+ALTER TABLE _flowengine.nudges REPLICA IDENTITY FULL;
 
 DO $$
 DECLARE
@@ -169,18 +224,19 @@ CREATE FUNCTION _flowengine.to_time(microseconds bigint) RETURNS timestamptz
     RETURN timestamptz 'epoch' + microseconds * interval '1 microsecond';
 
 CREATE VIEW flow_definitions WITH (security_barrier) AS
-SELECT name, version, owner, search_path, document::jsonb AS document,
+SELECT name, version, owner, search_path, document::jsonb AS document, disabled = 0 AS enabled,
        _flowengine.to_time(defined_at) AS defined_at
 FROM _flowengine.definitions
 WHERE pg_catalog.pg_has_role(owner, 'USAGE');
 
 CREATE VIEW flow_instances WITH (security_barrier) AS
 SELECT i.id, d.name AS flow, d.version, i.key, i.status,
-       nullif(i.input, 'null')::jsonb AS input,
+       nullif(coalesce(i.input, (SELECT data FROM _flowengine.parts
+                                 WHERE instance_id = i.id AND number = 0)), 'null')::jsonb AS input,
        nullif(i.output, 'null')::jsonb AS output,
        i.error::jsonb AS error,
        coalesce(i.vars, '{}')::jsonb AS vars,
-       NULL::bigint AS parent_id,
+       i.parent_id,
        _flowengine.to_time(i.started_at) AS started_at,
        _flowengine.to_time(i.finished_at) AS finished_at
 FROM _flowengine.instances AS i
@@ -189,8 +245,17 @@ WHERE pg_catalog.pg_has_role(d.owner, 'USAGE');
 
 CREATE VIEW flow_jobs WITH (security_barrier) AS
 SELECT j.id, j.instance_id, j.node, j.type, j.status, j.attempt,
-       _flowengine.to_time(j.due_at) AS due_at
+       _flowengine.to_time(j.due_at) AS due_at, j.error::jsonb AS error
 FROM _flowengine.jobs AS j
+JOIN _flowengine.definitions AS d ON d.id = j.definition_id
+WHERE j.seq > 0 AND pg_catalog.pg_has_role(d.owner, 'USAGE');
+
+CREATE VIEW flow_assignments WITH (security_barrier) AS
+SELECT a.job_id, a.instance_id, d.name AS flow, j.node, a.assignee, a.status, a.title,
+       a.details::jsonb AS details, a.answer::jsonb AS "values",
+       _flowengine.to_time(j.due_at) AS due_at, _flowengine.to_time(a.answered_at) AS answered_at
+FROM _flowengine.assignments AS a
+JOIN _flowengine.jobs AS j ON j.id = a.job_id
 JOIN _flowengine.definitions AS d ON d.id = j.definition_id
 WHERE pg_catalog.pg_has_role(d.owner, 'USAGE');
 
@@ -214,9 +279,9 @@ SELECT j.instance_id, j.seq, j.node, j.type, j.status COLLATE "default", j.input
        NULL, _flowengine.to_time(j.started_at), NULL
 FROM _flowengine.jobs AS j
 JOIN _flowengine.definitions AS d ON d.id = j.definition_id
-WHERE j.status = 'pending' AND pg_catalog.pg_has_role(d.owner, 'USAGE');
+WHERE j.status = 'pending' AND j.seq > 0 AND pg_catalog.pg_has_role(d.owner, 'USAGE');
 
-GRANT SELECT ON flow_definitions, flow_instances, flow_jobs, flow_steps TO PUBLIC;
+GRANT SELECT ON flow_definitions, flow_instances, flow_jobs, flow_assignments, flow_steps TO PUBLIC;
 
 --
 -- Functions, as in src/api/table.c. Anyone may call them; each checks its caller's rights.
@@ -241,7 +306,31 @@ CREATE FUNCTION flow_fail(job_id bigint, error jsonb DEFAULT NULL) RETURNS boole
     LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
 CREATE FUNCTION flow_request(request jsonb) RETURNS jsonb
     LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_signal(id bigint, event text, payload jsonb DEFAULT NULL,
+                            dedupe_id text DEFAULT NULL) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_answer(job_id bigint, assignee text, approved boolean,
+                            "values" jsonb DEFAULT NULL) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_claim(queue text, count bigint DEFAULT 1,
+                           lease_seconds double precision DEFAULT 60) RETURNS jsonb
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_heartbeat(job_id bigint) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+
 CREATE FUNCTION flow_cancel(id bigint) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_pause(id bigint) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_unpause(id bigint) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_retry(id bigint) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_disable(name text) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_enable(name text) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
+CREATE FUNCTION flow_drop(name text) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_call';
 
 CREATE FUNCTION flow_status(id bigint) RETURNS text

@@ -17,6 +17,7 @@ FlowEngine flow_engine_new(FlowHost *host)
 void flow_engine_free(FlowEngine *engine)
 {
     flow_cache_free(&engine->cache);
+    flow_parts_forget(engine, 0);
 }
 
 const FlowFunction *flow_function_find(const char *name)
@@ -47,6 +48,8 @@ static bool read_text(const FlowHost *host, FlowType type, const FlowDatum *datu
 {
     if (type == FLOW_TYPE_JSON || type == FLOW_TYPE_DOCUMENT)
         return read_json(host, type, datum, value, error);
+    if (type == FLOW_TYPE_BOOLEAN)
+        return flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT, "must be true or false");
     if (type != FLOW_TYPE_TEXT)
         return flow_number_parse(datum->text, datum->length, value, error) ||
                flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT, "must be a number");
@@ -84,6 +87,12 @@ static bool read_argument(FlowCall *call, const FlowParameter *parameter, const 
                       : !read_datum(call->host, parameter, datum, &value, error))
         return false;
     *argument = flow_value_keep(call->arena, value);
+    if (parameter->type == FLOW_TYPE_BOOLEAN)
+    {
+        if (!flow_int_get(value, &integer) || (integer != 0 && integer != 1))
+            return flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT, "must be true or false");
+        *argument = flow_value_keep(call->arena, flow_bool_new(integer != 0));
+    }
     if (parameter->type == FLOW_TYPE_INTEGER && value != NULL && !flow_int_get(value, &integer))
         return flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT, "must be a whole number");
     return true;
@@ -144,25 +153,17 @@ bool flow_call_name(const FlowCall *call, int position, const char *noun, const 
     return flow_context(error, "the name of the %s", noun);
 }
 
-bool flow_call_find_flow(FlowCall *call, const char *name, int64_t version,
+bool flow_call_find_flow(FlowCall *call, const char *name, int64_t version, bool to_start,
                          FlowDefinitionRow *definition, FlowError *error)
 {
-    if (!flow_store_find_definition(call->host, call->arena, name, version, definition, error))
-        return false;
-    if (definition->id != 0)
-        return call->host->check_acts_as(call->host, definition->owner, error) ||
-               flow_context(error, "flow \"%s\"", name);
-    if (version != 0)
-        flow_error_set(error, FLOW_ERROR_UNKNOWN_FLOW, "flow \"%s\" has no version %" PRId64, name,
-                       version);
-    else
-        flow_error_set(error, FLOW_ERROR_UNKNOWN_FLOW, "there is no flow \"%s\"", name);
-    return flow_hint(error, "Define it with flow_define(); the view flow_definitions lists yours.");
+    return flow_definition_find(call->host, call->arena, call->host->caller(call->host), name,
+                                version, to_start, definition, error);
 }
 
 static bool check_may_use(FlowCall *call, const FlowInstanceRow *instance, FlowError *error)
 {
-    return call->host->check_acts_as(call->host, instance->definition.owner, error) ||
+    return call->host->check_acts_as(call->host, call->host->caller(call->host),
+                                     instance->definition.owner, error) ||
            flow_context(error, "instance %" PRId64, instance->id);
 }
 
@@ -172,9 +173,9 @@ bool flow_call_peek(FlowCall *call, int64_t id, FlowInstanceRow *instance, FlowE
            check_may_use(call, instance, error);
 }
 
-bool flow_call_open(FlowCall *call, int64_t id, FlowRun **run, FlowError *error)
+bool flow_call_acquire(FlowCall *call, int64_t id, FlowRun **run, FlowError *error)
 {
-    if (!flow_run_open(call->engine, id, true, flow_pace_inline(call->host), run, error))
+    if (!flow_run_acquire(call->engine, id, true, flow_pace_inline(call->host), run, error))
         return false;
-    return check_may_use(call, &(*run)->instance, error) || flow_run_close(*run, false, error);
+    return check_may_use(call, &(*run)->instance, error) || flow_run_release(*run, false, error);
 }

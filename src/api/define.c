@@ -77,9 +77,10 @@ static bool add_version(FlowCall *call, FlowDefinitionRow *row, FlowError *error
     if (!flow_store_lock_flow(host, row->name, error) ||
         !flow_store_find_definition(host, call->arena, row->name, 0, &latest, error))
         return false;
-    if (latest.id != 0 && (!host->check_acts_as(host, latest.owner, error) ||
+    if (latest.id != 0 && (!host->check_acts_as(host, row->owner, latest.owner, error) ||
                            !is_same_version(call, latest.id, row, &is_same, error)))
         return false;
+    row->is_disabled = latest.is_disabled;
     row->version = latest.version + !is_same;
     return is_same || flow_store_add_definition(host, row, error);
 }

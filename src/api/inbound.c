@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/callback.h"
 #include "engine/inbox.h"
+#include "engine/orders.h"
 #include "engine/path.h"
 #include "nodes/builtin.h"
 #include "nodes/http_message.h"
@@ -98,16 +99,17 @@ static bool keep_for_later(FlowRun *run, Callback *callback, FlowError *error)
 
 static bool deliver(FlowRun *run, const FlowJobRow *job, Callback *callback, FlowError *error)
 {
-    FlowOutcome outcome = {0};
+    FlowOutcome outcome = {.result = callback->request};
     FlowPath *path;
 
     if (!flow_path_load(run, job, &path, error))
         return false;
+    if (path->visit.phase != FLOW_PHASE_WAITING)
+        return keep_for_later(run, callback, error);
     if (!flow_inbox_check_valid(path, callback->request, error))
         return !flow_error_is_fault(error) &&
                answer_with(callback->answer, 422, "this is not the call that the flow waits for");
-    outcome.result = flow_value_retain(callback->request);
-    return flow_path_conclude(path, &outcome, error) &&
+    return flow_orders_give(run, flow_order_new_settle(path, &outcome), error) &&
            answer_with(callback->answer, 202, "accepted");
 }
 
@@ -120,7 +122,7 @@ static bool take_callback(FlowRun *run, Callback *callback, FlowError *error)
         return false;
     if (!is_authentic)
         return answer_with(callback->answer, 401, "unauthorized");
-    if (!flow_store_find_job(run->host, &run->arena, run->instance.id, callback->token.topic, &job,
+    if (!flow_store_last_job(run->host, &run->arena, run->instance.id, callback->token.topic, &job,
                              error))
         return false;
     if (job.id != 0 && job.status == FLOW_PENDING)
@@ -135,14 +137,12 @@ static bool take_callback(FlowRun *run, Callback *callback, FlowError *error)
 static bool lock_and_take(FlowEngine *engine, bool wait, FlowPace pace, Callback *callback,
                           FlowError *error)
 {
-    FlowRun *run = flow_run_find_open(engine, callback->token.instance_id);
+    FlowRun *run;
 
     engine->host->require_durable_commit(engine->host);
-    if (run != NULL)
-        return take_callback(run, callback, error);
-    if (!flow_run_open(engine, callback->token.instance_id, wait, pace, &run, error))
+    if (!flow_run_acquire(engine, callback->token.instance_id, wait, pace, &run, error))
         return false;
-    return run == NULL || flow_run_close(run, take_callback(run, callback, error), error);
+    return run == NULL || flow_run_release(run, take_callback(run, callback, error), error);
 }
 
 /* The token is checked without a lock, so that a guess costs one read and holds nobody up. */

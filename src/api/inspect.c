@@ -26,6 +26,7 @@ bool flow_api_output(FlowCall *call, FlowError *error)
     const FlowRun *run = flow_run_find_open(call->engine, id);
     FlowInstanceRow instance;
     const char *output;
+    const char *failure;
 
     if (call->arguments[0] == NULL)
         return true;
@@ -36,7 +37,7 @@ bool flow_api_output(FlowCall *call, FlowError *error)
         call->result = flow_value_retain(run->output);
         return true;
     }
-    return flow_store_get_output(call->host, call->arena, id, &output, error) &&
+    return flow_store_get_outcome(call->host, call->arena, id, &output, &failure, error) &&
            flow_parse_record(output, &call->result, error);
 }
 
@@ -48,7 +49,7 @@ bool flow_api_find(FlowCall *call, FlowError *error)
     int64_t id = 0;
 
     if (!flow_call_name(call, 0, "flow", &name, error) ||
-        !flow_call_find_flow(call, name, 0, &definition, error))
+        !flow_call_find_flow(call, name, 0, false, &definition, error))
         return false;
     if (key != NULL && *key == '\0')
         return flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT,

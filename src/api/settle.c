@@ -5,8 +5,11 @@
 
 #include "api/functions.h"
 #include "engine/inbox.h"
+#include "nodes/builtin.h"
 
-static bool find_instance(FlowCall *call, int64_t job_id, int64_t *instance_id, FlowError *error)
+typedef bool (*JobAction)(FlowCall *call, FlowPath *path, FlowError *error);
+
+bool flow_call_find_job(FlowCall *call, int64_t job_id, int64_t *instance_id, FlowError *error)
 {
     if (!flow_store_find_job_instance(call->host, call->arena, job_id, instance_id, error))
         return false;
@@ -16,88 +19,150 @@ static bool find_instance(FlowCall *call, int64_t job_id, int64_t *instance_id, 
     return flow_hint(error, "Use an id from the view flow_jobs; an instance's id is no job's.");
 }
 
-static bool check_takes_results(const FlowPath *path, FlowError *error)
+static bool act_on_path(FlowCall *call, FlowPath *path, JobAction action, FlowError *error)
 {
-    const FlowVisit *visit = &path->visit;
+    const char *flow = path->run->version->flow;
+    const char *node = path->visit.node->id;
 
-    if (!visit->node->type->takes_results)
-        flow_error_set(error, FLOW_ERROR_WRONG_STATE, "only a worker settles the job of a %s node",
-                       visit->node->type->name);
-    else if (visit->phase != FLOW_PHASE_WAITING)
-        flow_error_set(error, FLOW_ERROR_WRONG_STATE, "a worker has yet to start the node");
-    else
-        return true;
-    return flow_hint(error, "Let it run, or stop the instance with flow_cancel().");
+    return action(call, path, error) || flow_context(error, "flow \"%s\": node \"%s\"", flow, node);
 }
 
-static bool deliver(FlowRun *run, const FlowJobRow *job, FlowOutcome *outcome, FlowError *error)
-{
-    FlowPath *path;
-
-    if (!flow_path_load(run, job, &path, error))
-        return false;
-    if (!check_takes_results(path, error) ||
-        (outcome->status == FLOW_RESOLVED && !flow_inbox_check_valid(path, outcome->result, error)))
-        return flow_context(error, "flow \"%s\": node \"%s\"", run->version->flow, job->node);
-    return flow_path_conclude(path, outcome, error);
-}
-
-static bool settle(FlowCall *call, FlowOutcome *outcome, FlowError *error)
+/* Act on the job in the first argument, if it is pending. The action sets the result. */
+static bool act_on_job(FlowCall *call, JobAction action, FlowError *error)
 {
     int64_t job_id = flow_call_integer(call, 0);
     int64_t instance_id;
-    FlowJobRow job = {0};
+    FlowPath *path;
     FlowRun *run;
     bool ok;
 
-    if (!find_instance(call, job_id, &instance_id, error))
+    if (!flow_call_find_job(call, job_id, &instance_id, error) ||
+        !flow_call_acquire(call, instance_id, &run, error))
         return false;
-
-    /* If one of the instance's own nodes is calling, its one job has been settled. */
-    if (flow_run_find_open(call->engine, instance_id) != NULL)
-    {
-        call->result = flow_bool_new(false);
-        return true;
-    }
-    if (!flow_call_open(call, instance_id, &run, error))
-        return false;
-    ok = flow_store_get_job(call->host, &run->arena, job_id, &job, error) &&
-         (job.status != FLOW_PENDING || deliver(run, &job, outcome, error));
-    call->result = flow_bool_new(job.status == FLOW_PENDING);
-    return flow_run_close(run, ok, error);
+    call->result = flow_bool_new(false);
+    ok = flow_path_find(run, job_id, &path, error) &&
+         (path == NULL || act_on_path(call, path, action, error));
+    return flow_run_release(run, ok, error);
 }
 
-static bool settle_and_release(FlowCall *call, FlowOutcome outcome, FlowError *error)
+static bool check_waiting(const FlowPath *path, FlowError *error)
 {
-    bool ok = settle(call, &outcome, error);
+    if (path->visit.phase == FLOW_PHASE_WAITING)
+        return true;
+    flow_error_set(error, FLOW_ERROR_WRONG_STATE, "a worker has yet to start the node");
+    return flow_hint(error, "Let it run, or stop the instance with flow_cancel().");
+}
 
-    flow_value_release(outcome.result);
-    return ok;
+static bool check_takes_results(const FlowPath *path, FlowError *error)
+{
+    const FlowNodeType *type = path->visit.node->type;
+
+    if (type->takes_results)
+        return check_waiting(path, error);
+    if (type == &flow_node_manual)
+    {
+        flow_error_set(error, FLOW_ERROR_WRONG_STATE, "only its assignees settle a manual node");
+        return flow_hint(error, "Use flow_answer().");
+    }
+    flow_error_set(error, FLOW_ERROR_WRONG_STATE, "only a worker settles the job of a %s node",
+                   type->name);
+    return flow_hint(error, "Let it run, or stop the instance with flow_cancel().");
+}
+
+static bool settle(FlowCall *call, FlowPath *path, const FlowOutcome *outcome, FlowError *error)
+{
+    flow_value_replace(&call->result, flow_bool_new(true));
+    return flow_orders_give(path->run, flow_order_new_settle(path, outcome), error);
+}
+
+static bool resume(FlowCall *call, FlowPath *path, FlowError *error)
+{
+    FlowOutcome outcome = {.result = (FlowValue *)call->arguments[1]};
+
+    return check_takes_results(path, error) &&
+           flow_inbox_check_valid(path, outcome.result, error) &&
+           settle(call, path, &outcome, error);
 }
 
 bool flow_api_resume(FlowCall *call, FlowError *error)
 {
-    return settle_and_release(call, (FlowOutcome){.result = flow_value_retain(call->arguments[1])},
-                              error);
+    return act_on_job(call, resume, error);
 }
 
-/* The error is a message, or an object with any of `code`, `message` and details of the caller's.
- */
-bool flow_api_fail(FlowCall *call, FlowError *error)
+static bool check_failure(const FlowValue *failure, FlowError *error)
+{
+    if (flow_member_text(failure, "code") != NULL && flow_member_text(failure, "message") != NULL)
+        return true;
+    return flow_fail(error, FLOW_ERROR_INVALID_ARGUMENT,
+                     "an error's \"code\" and \"message\" must be strings");
+}
+
+/* The error is a message, or an object with any of `code`, `message` and the caller's details. */
+static bool fail(FlowCall *call, FlowPath *path, FlowError *error)
 {
     const FlowValue *given = call->arguments[1];
     FlowOutcome outcome = {0};
     FlowValue *failure;
 
     flow_error_set(error, FLOW_ERROR_FAILED, "the job was reported as failed");
-    failure = flow_outcome_fail(&outcome, FLOW_FAILED, error);
-    if (flow_value_kind(given) == FLOW_STRING)
-        flow_object_set(failure, "message", flow_value_retain(given));
-    else if (given != NULL && flow_value_kind(given) != FLOW_OBJECT)
-        flow_object_set(failure, "details", flow_value_retain(given));
+    failure = flow_value_keep(call->arena, flow_outcome_fail(&outcome, FLOW_FAILED, error));
+    if (flow_value_kind(given) != FLOW_OBJECT)
+        flow_member_keep(failure, flow_value_kind(given) == FLOW_STRING ? "message" : "details",
+                         given);
     FLOW_FOREACH_MEMBER (member, given)
-        if (member.value != NULL)
-            flow_object_set(failure, member.key, flow_value_retain(member.value));
+        flow_member_keep(failure, member.key, member.value);
     flow_object_remove(failure, "node");
-    return settle_and_release(call, outcome, error);
+    flow_object_remove(failure, "undo");
+    return check_failure(failure, error) && check_takes_results(path, error) &&
+           settle(call, path, &outcome, error);
+}
+
+bool flow_api_fail(FlowCall *call, FlowError *error)
+{
+    return act_on_job(call, fail, error);
+}
+
+static bool answer(FlowCall *call, FlowPath *path, FlowError *error)
+{
+    bool counted;
+
+    if (path->visit.node->type != &flow_node_manual)
+        return flow_fail(error, FLOW_ERROR_WRONG_STATE, "only a manual node takes answers");
+    if (path->run->is_busy)
+        return flow_fail(error, FLOW_ERROR_WRONG_STATE,
+                         "an instance cannot answer its own question");
+    if (!check_waiting(path, error) ||
+        !flow_manual_answer(path, flow_string_get(call->arguments[1]),
+                            flow_bool_get(call->arguments[2]), call->arguments[3], &counted, error))
+        return false;
+    flow_value_replace(&call->result, flow_bool_new(counted));
+    return true;
+}
+
+bool flow_api_answer(FlowCall *call, FlowError *error)
+{
+    return act_on_job(call, answer, error);
+}
+
+bool flow_api_signal(FlowCall *call, FlowError *error)
+{
+    const char *dedupe_id = NULL;
+    const char *outcome = NULL;
+    const char *event;
+    FlowRun *run;
+    bool ok;
+
+    if (!flow_call_name(call, 1, "event", &event, error))
+        return false;
+    if (call->arguments[3] != NULL &&
+        !flow_to_key(call->arguments[3], call->arena, &dedupe_id, error))
+    {
+        error->code = FLOW_ERROR_INVALID_ARGUMENT;
+        return flow_context(error, "flow_signal(): dedupe_id");
+    }
+    if (!flow_call_acquire(call, flow_call_integer(call, 0), &run, error))
+        return false;
+    ok = flow_inbox_signal(run, event, call->arguments[2], dedupe_id, &outcome, error);
+    call->result = flow_string_new(outcome);
+    return flow_run_release(run, ok, error);
 }

@@ -81,7 +81,7 @@ static bool describe_start(FlowCall *call, FlowStart *start, FlowError *error)
     *start = (FlowStart){.input = call->arguments[1]};
     return flow_call_name(call, 0, "flow", &start->flow, error) &&
            read_options(call, start, &version, error) &&
-           flow_call_find_flow(call, start->flow, version, &start->definition, error);
+           flow_call_find_flow(call, start->flow, version, true, &start->definition, error);
 }
 
 bool flow_api_start(FlowCall *call, FlowError *error)
@@ -101,9 +101,14 @@ static bool check_cannot_wait(const FlowRun *run, FlowError *error)
 {
     if (run->graph->waiting_node == NULL)
         return true;
-    flow_error_set(error, FLOW_ERROR_WRONG_STATE,
-                   "flow \"%s\" cannot be run in one call, as its node \"%s\" can wait",
-                   run->version->flow, run->graph->waiting_node->id);
+    if (run->graph->waiting_node == run->graph->keeper)
+        flow_error_set(error, FLOW_ERROR_WRONG_STATE,
+                       "flow \"%s\" cannot be run in one call, as it has a limit on concurrency",
+                       run->version->flow);
+    else
+        flow_error_set(error, FLOW_ERROR_WRONG_STATE,
+                       "flow \"%s\" cannot be run in one call, as its node \"%s\" can wait",
+                       run->version->flow, run->graph->waiting_node->id);
     return flow_hint(error, "Use flow_start().");
 }
 

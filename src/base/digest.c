@@ -26,6 +26,14 @@ FlowDigest flow_digest_random(void)
     return to_text(RAND_bytes(bytes, sizeof(bytes)) == 1 ? bytes : NULL);
 }
 
+double flow_random_fraction(void)
+{
+    uint32_t bits;
+
+    flow_allocated(RAND_bytes((unsigned char *)&bits, sizeof(bits)) == 1 ? &bits : NULL);
+    return (double)bits / UINT32_MAX;
+}
+
 FlowDigest flow_digest_hash(const char *bytes, size_t length)
 {
     unsigned char hash[SHA256_DIGEST_LENGTH];

@@ -16,6 +16,10 @@ typedef struct FlowDigest
 } FlowDigest;
 
 FlowDigest flow_digest_random(void);
+
+/* From 0 to 1. */
+double flow_random_fraction(void);
+
 FlowDigest flow_digest_hash(const char *bytes, size_t length);
 FlowDigest flow_digest_sign(const char *key, const char *text);
 

@@ -8,20 +8,34 @@
 #include "engine/convert.h"
 #include "value/number.h"
 
-static FlowToken make_token(const FlowPath *path, const FlowNode *node)
+/* The path that counts the visits to `node`. A rerun is cut off from those around its loop. */
+static FlowPath *find_counter(FlowPath *path, const FlowNode *node)
+{
+    const FlowRegion *round = flow_node_round(node);
+
+    while (path != NULL && (path->visit.node->region != round || path->kind == FLOW_PATH_RERUN))
+        path = path->parent;
+    return path;
+}
+
+static FlowToken make_token(const FlowPath *counter, const FlowNode *node)
 {
     FlowToken token = {0};
 
-    (void)snprintf(token.topic, sizeof(token.topic), "%" PRId64 "-%zu-%" PRId64,
-                   path->run->instance.id, node->index,
-                   flow_member_int(path->callbacks, node->id, 0) + 1);
+    (void)snprintf(token.topic, sizeof(token.topic), "%" PRId64 "-%zu-%" PRId64 "-%" PRId64,
+                   counter->run->instance.id, node->index, counter->round_id,
+                   flow_member_int(counter->callbacks, node->id, 0) + 1);
     return token;
 }
 
-const char *flow_callback_topic(FlowPath *path, const FlowNode *node)
+const char *flow_callback_topic(FlowPath *path)
 {
-    FlowToken token = make_token(path, node);
+    const FlowVisit *visit = &path->visit;
+    FlowToken token;
 
+    if (visit->topic != NULL)
+        return visit->topic;
+    token = make_token(find_counter(path, visit->node), visit->node);
     return flow_arena_strdup(&path->run->arena, token.topic);
 }
 
@@ -44,10 +58,14 @@ static bool add_base_url(FlowBuffer *url, const FlowSettings *settings, FlowErro
 
 bool flow_callback_url(FlowPath *path, const FlowNode *node, FlowValue **url, FlowError *error)
 {
-    FlowToken token = make_token(path, node);
+    const FlowPath *counter = find_counter(path, node);
     FlowBuffer text = {0};
     FlowDigest signature;
+    FlowToken token;
 
+    if (counter == NULL)
+        return flow_fail(error, FLOW_ERROR_WRONG_STATE, "no visit to \"%s\" is coming", node->id);
+    token = make_token(counter, node);
     if (!add_base_url(&text, path->run->host->settings, error))
         return false;
     signature = flow_run_sign(path->run, token.topic);
@@ -57,13 +75,20 @@ bool flow_callback_url(FlowPath *path, const FlowNode *node, FlowValue **url, Fl
     return true;
 }
 
+/* A visit that flow_retry() has revived has its old URL back, and was counted the first time. */
 void flow_callback_retire(FlowPath *path)
 {
-    const char *id = path->visit.node->id;
+    const FlowNode *node = path->visit.node;
+    FlowPath *counter = find_counter(path, node);
+    FlowToken coming = make_token(counter, node);
 
-    if (path->callbacks == NULL)
-        path->callbacks = flow_object_new();
-    flow_object_set(path->callbacks, id, flow_int_new(flow_member_int(path->callbacks, id, 0) + 1));
+    path->visit.topic = flow_callback_topic(path);
+    if (strcmp(path->visit.topic, coming.topic) != 0)
+        return;
+    flow_value_replace(&counter->callbacks, flow_object_new_copy(counter->callbacks));
+    flow_object_set(counter->callbacks, node->id,
+                    flow_int_new(flow_member_int(counter->callbacks, node->id, 0) + 1));
+    counter->is_unsaved |= counter->visit.is_stored;
 }
 
 bool flow_token_parse(const char *text, FlowToken *token)

@@ -1,6 +1,6 @@
 /*
- * Callback URLs. A token is INSTANCE-NODE-VISIT-SIGNATURE: it names one visit to one node, and is
- * signed with the instance's random value, so it needs no row until it is used.
+ * Callback URLs. A token is INSTANCE-NODE-ROUND-VISIT-SIGNATURE: it names one visit to one node,
+ * and is signed with the instance's random value, so it needs no row until it is used.
  */
 #ifndef FLOW_ENGINE_CALLBACK_H
 #define FLOW_ENGINE_CALLBACK_H
@@ -17,10 +17,10 @@ typedef struct FlowToken
     const char *signature;
 } FlowToken;
 
-/* The topic of the visit to `node` that is coming or under way, in the run's arena. */
-const char *flow_callback_topic(FlowPath *path, const FlowNode *node);
+/* The topic of the path's visit, in the run's arena. */
+const char *flow_callback_topic(FlowPath *path);
 
-/* That visit's URL. */
+/* The URL of the visit to `node` that is coming or under way. */
 bool flow_callback_url(FlowPath *path, const FlowNode *node, FlowValue **url, FlowError *error);
 
 /* The path's visit has ended: the next one to its node gets another URL. */

@@ -97,6 +97,9 @@ bool flow_to_name(const FlowValue *value, const char **name, FlowError *error)
     *name = flow_string_get(value);
     if (*name == NULL)
         return flow_false(flow_refuse_value(value, "a string", error));
+    for (const char *at = *name; *at != '\0'; at++)
+        if ((unsigned char)*at < ' ')
+            return flow_refuse_value(value, "free of control characters", error);
     return check_length(flow_string_length(value), FLOW_MAX_NAME_BYTES, error);
 }
 
@@ -117,4 +120,40 @@ FlowValue *flow_time_new(FlowTime time)
     FlowTimeText formatted = flow_time_format(time);
 
     return flow_string_new(formatted.text);
+}
+
+void flow_member_keep(FlowValue *object, const char *key, const FlowValue *value)
+{
+    if (value != NULL)
+        flow_object_set(object, key, flow_value_retain(value));
+}
+
+void flow_member_keep_int(FlowValue *object, const char *key, int64_t number)
+{
+    if (number != 0)
+        flow_object_set(object, key, flow_int_new(number));
+}
+
+bool flow_check_name(const FlowValue *value, FlowError *error)
+{
+    const char *name;
+
+    return flow_to_name(value, &name, error);
+}
+
+bool flow_check_key(const FlowValue *value, FlowError *error)
+{
+    FlowArena scratch = {0};
+    const char *key;
+    bool ok = flow_to_key(value, &scratch, &key, error);
+
+    flow_arena_free(&scratch);
+    return ok;
+}
+
+int64_t flow_item_int(const FlowValue *list, size_t index)
+{
+    int64_t number;
+
+    return flow_int_get(flow_list_get(list, index), &number) ? number : 0;
 }

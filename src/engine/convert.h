@@ -22,14 +22,25 @@ bool flow_to_integer(const FlowValue *value, int64_t lowest, int64_t highest, in
 /* A string or a number, as text in `arena` that is neither empty nor too long to index. */
 bool flow_to_key(const FlowValue *value, FlowArena *arena, const char **key, FlowError *error);
 
-/* A string that is neither empty nor long, and is lent. */
+/* A string that is neither empty nor long and has no control characters. It is lent. */
 bool flow_to_name(const FlowValue *value, const char **name, FlowError *error);
 
 /* A whole number that the engine stored itself; `absent` if it is not there. */
 int64_t flow_member_int(const FlowValue *object, const char *key, int64_t absent);
 
+/* Likewise an item of a list; 0 if it is not there. */
+int64_t flow_item_int(const FlowValue *list, size_t index);
+
 /* A string member, lent; NULL if it is not there. */
 const char *flow_member_text(const FlowValue *object, const char *key);
+
+/* Set a member unless it is null or zero, which is what readers take a missing one for. */
+void flow_member_keep(FlowValue *object, const char *key, const FlowValue *value);
+void flow_member_keep_int(FlowValue *object, const char *key, int64_t number);
+
+/* Checks for fields, in the form of a FlowCheck. */
+bool flow_check_name(const FlowValue *value, FlowError *error);
+bool flow_check_key(const FlowValue *value, FlowError *error);
 
 FlowValue *flow_time_new(FlowTime time);
 

@@ -1,57 +1,136 @@
 /*
- * The end of an instance. No job outlives it.
+ * The end of an instance. Unless it resolved, it is `undoing` until what could not be canceled has
+ * drained and its visits have been undone, one at a time and the newest first. No job outlives it.
  */
-#include "engine/path.h"
+#include "engine/keeper.h"
+#include "engine/orders.h"
+#include "value/number.h"
 
-static bool cancel_path(FlowPath *path, FlowError *error)
+#define MAX_FAILED_UNDOS 100 /* in the instance's error; all are in its history */
+
+bool flow_path_note_undo(FlowPath *path, FlowError *error)
 {
-    FlowOutcome outcome = {0};
+    const FlowEdges *edges = &path->visit.node->edges[FLOW_EDGE_UNDO];
+    FlowValue *record;
 
-    /* It had only just arrived, and nobody has seen it there. */
-    if (path->visit.job_id == 0 && !path->is_unsaved)
-    {
-        flow_path_free(path);
+    if (edges->count == 0)
         return true;
-    }
-    flow_error_set(error, FLOW_ERROR_CANCELED, "canceled while it waited");
-    flow_outcome_fail(&outcome, FLOW_CANCELED, error);
-    return flow_path_abandon(path, &outcome, error);
+    record = flow_object_new();
+    flow_stack_push(&path->run->ledger.undos, record);
+    flow_object_set(record, "node", flow_string_new(edges->items[0].target->id));
+    return flow_path_record_results(path, edges->items[0].target, true, record, error);
 }
 
-static bool cancel_all_paths(FlowRun *run, FlowError *error)
+void flow_run_note_failed_undo(FlowRun *run, const FlowValue *failure)
 {
-    FlowJobRows jobs = {0};
+    const FlowValue *earlier = flow_object_get(run->error, "undo");
+    FlowValue *failures;
+
+    if (flow_list_length(earlier) >= MAX_FAILED_UNDOS)
+        return;
+    failures = flow_list_new();
+    for (size_t i = 0; i < flow_list_length(earlier); i++)
+        flow_list_add(failures, flow_value_retain(flow_list_get(earlier, i)));
+    flow_list_add(failures, flow_value_retain(failure));
+    flow_value_replace(&run->error, flow_object_new_copy(run->error));
+    flow_object_set(run->error, "undo", failures);
+}
+
+static bool begin_undo(FlowRun *run, FlowError *error)
+{
+    FlowValue *record;
     FlowPath *path;
 
-    while ((path = TAILQ_FIRST(&run->paths)) != NULL)
-        if (!cancel_path(path, error))
-            return false;
-    if (run->instance.open_jobs > 0 &&
-        !flow_store_get_open_jobs(run->host, &run->arena, run->instance.id, &jobs, error))
+    if (!flow_stack_pop(run, &run->ledger.undos, &record, error))
         return false;
-    for (size_t i = 0; i < jobs.count; i++)
-        if (!flow_path_load(run, &jobs.items[i], &path, error) || !cancel_path(path, error))
-            return false;
+    path = flow_path_new(run, FLOW_PATH_UNDO, NULL);
+    flow_path_arrive(path, flow_graph_find_id(run->graph, flow_member_text(record, "node")));
+    path->round_id = path->visit.seq;
+    flow_results_load(&path->results, record);
+    flow_value_release(record);
+    flow_path_make_ready(path);
+    run->ledger.has_undone = run->is_changed = true;
     return true;
 }
 
-bool flow_run_end(FlowRun *run, FlowStatus status, FlowValue *failure, FlowError *error)
+/* Parts are kept only for as long as flow_retry() might need them. */
+static bool tidy_up(FlowRun *run, FlowError *error)
 {
-    flow_value_replace(&run->error, failure);
-    run->instance.status = status;
-    run->instance.finished_at = run->now;
-    run->is_changed = true;
-    return cancel_all_paths(run, error);
+    FlowLedger *ledger = &run->ledger;
+
+    flow_parts_forget(run->engine, run->instance.id);
+    flow_stack_free(&ledger->undos);
+    ledger->is_rerunning = ledger->was_queued = false;
+    ledger->has_completed =
+        (ledger->has_completed || run->error == NULL) && !flow_stack_is_empty(&ledger->reruns);
+    if (ledger->has_undone || (ledger->wreck == 0 && !ledger->has_completed))
+    {
+        flow_stack_free(&ledger->reruns);
+        ledger->wreck = 0;
+    }
+    if (!ledger->has_parts || ledger->wreck != 0 || !flow_stack_is_empty(&ledger->reruns))
+        return true;
+    ledger->has_parts = false;
+    return flow_store_remove_parts(run->host, run->instance.id, error);
 }
 
-bool flow_run_cancel(FlowRun *run, FlowError *error)
+static bool finish(FlowRun *run, FlowError *error)
+{
+    FlowInstanceRow *instance = &run->instance;
+
+    instance->status = run->error != NULL ? flow_status_find(flow_member_text(run->error, "status"))
+                                          : FLOW_RESOLVED;
+    instance->finished_at = run->now;
+    run->is_changed = true;
+    if (instance->root_id != 0 && !run->reports_directly)
+        flow_run_report_to_parent(run);
+    return flow_keeper_dismiss(run, error) && tidy_up(run, error);
+}
+
+bool flow_run_end(FlowRun *run, FlowValue *failure, FlowError *error)
+{
+    bool was_paused = run->instance.status == FLOW_PAUSED;
+
+    flow_value_replace(&run->error, failure);
+    run->instance.status = FLOW_UNDOING;
+    run->is_changed = true;
+    if ((was_paused && !flow_run_hold_jobs(run, false, error)) ||
+        !flow_run_cancel_paths(run, failure != NULL, error))
+        return false;
+    if (failure == NULL)
+        return finish(run, error);
+    flow_keeper_stand_by(run);
+    return true;
+}
+
+bool flow_run_end_with(FlowRun *run, FlowStatus status, const FlowNode *node, FlowError *error)
 {
     FlowOutcome outcome = {0};
-    FlowValue *failure;
 
-    flow_error_set(error, FLOW_ERROR_CANCELED, "the instance was canceled");
-    failure = flow_failure_complete(flow_outcome_fail(&outcome, FLOW_CANCELED, error),
-                                    FLOW_CANCELED, NULL);
-    flow_value_release(outcome.result);
-    return flow_run_end(run, FLOW_CANCELED, failure, error);
+    flow_outcome_fail(&outcome, status, error);
+    flow_outcome_complete(&outcome, node);
+    return flow_run_end(run, outcome.result, error);
+}
+
+static bool is_idle(const FlowRun *run)
+{
+    const FlowPath *keeper = run->keeper;
+
+    return TAILQ_FIRST(&run->paths) == keeper && TAILQ_LAST(&run->paths, FlowPathList) == keeper &&
+           run->instance.open_jobs == (keeper != NULL && keeper->visit.is_stored);
+}
+
+bool flow_run_wind_down(FlowRun *run, FlowError *error)
+{
+    FlowStatus status = run->instance.status;
+
+    if (status != FLOW_UNDOING && !(run->ledger.is_rerunning && status == FLOW_WAITING))
+        return true;
+    if (!flow_keeper_load(run, error))
+        return false;
+    if (!is_idle(run))
+        return true;
+    if (status == FLOW_UNDOING && !flow_stack_is_empty(&run->ledger.undos))
+        return begin_undo(run, error);
+    return finish(run, error);
 }

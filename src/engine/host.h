@@ -104,6 +104,15 @@ struct FlowHost
     /* Tell the workers once this transaction has committed. */
     void (*wake)(FlowHost *host, FlowWakeup wakeup);
 
+    /* Likewise, tell outside workers that a queue has new tasks. */
+    bool (*announce_tasks)(FlowHost *host, const char *queue, FlowError *error);
+
+    /* Until this transaction ends, keep a flow from being dropped; or, `exclusive`, from starts. */
+    bool (*hold_flow)(FlowHost *host, const char *name, bool exclusive, FlowError *error);
+
+    /* Might this transaction miss what others commit while it runs? */
+    bool (*has_fixed_snapshot)(FlowHost *host);
+
     /* Make this transaction's commit reach the disk before it returns. */
     void (*require_durable_commit)(FlowHost *host);
 
@@ -112,7 +121,7 @@ struct FlowHost
     bool (*search_path)(FlowHost *host, FlowArena *arena, const char **path, FlowError *error);
 
     /* Both fail with FLOW_ERROR_PERMISSION_DENIED. */
-    bool (*check_acts_as)(FlowHost *host, FlowRole owner, FlowError *error);
+    bool (*check_acts_as)(FlowHost *host, FlowRole role, FlowRole owner, FlowError *error);
     bool (*check_right)(FlowHost *host, FlowRight right, FlowError *error);
 
     /* Fails if the caller's own transaction would keep it from seeing the instance end. */

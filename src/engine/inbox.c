@@ -1,6 +1,7 @@
 #include "engine/inbox.h"
 
-#define ORDERS_TOPIC "orders"
+#include "engine/orders.h"
+#include "engine/path.h"
 
 bool flow_inbox_put(FlowRun *run, const char *topic, const FlowValue *payload, FlowError *error)
 {
@@ -34,8 +35,8 @@ bool flow_inbox_check_valid(FlowPath *path, const FlowValue *value, FlowError *e
     return false;
 }
 
-/* Move `letter` on to the next one on its topic, and read it. Its id is 0 after the last. */
-static bool read_next(FlowRun *run, FlowLetterRow *letter, FlowValue **payload, FlowError *error)
+bool flow_inbox_read_next(FlowRun *run, FlowLetterRow *letter, FlowValue **payload,
+                          FlowError *error)
 {
     FlowArena scratch = {0};
     bool ok = flow_store_next_letter(run->host, &scratch, run->instance.id, letter->topic,
@@ -54,7 +55,7 @@ bool flow_inbox_take(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 
     if (letter.topic == NULL || !run->instance.has_letters)
         return true;
-    while (read_next(run, &letter, &payload, error))
+    while (flow_inbox_read_next(run, &letter, &payload, error))
     {
         if (letter.id == 0)
             return true;
@@ -70,26 +71,80 @@ bool flow_inbox_take(FlowPath *path, FlowOutcome *outcome, FlowError *error)
     return false;
 }
 
-bool flow_inbox_order_cancel(FlowRun *run, FlowError *error)
+bool flow_inbox_deliver(FlowRun *run, const char *topic, const FlowValue *payload, bool *delivered,
+                        FlowError *error)
 {
-    run->has_orders = true;
-    return flow_inbox_put(run, ORDERS_TOPIC, NULL, error);
-}
+    FlowJobRow job = {0};
+    FlowPath *path;
 
-bool flow_inbox_obey_orders(FlowRun *run, FlowError *error)
-{
-    FlowLetterRow letter = {.topic = ORDERS_TOPIC};
-    FlowValue *order;
-
-    run->has_orders = false;
-    while (read_next(run, &letter, &order, error))
+    *delivered = false;
+    while (
+        flow_store_next_job(run->host, &run->arena, run->instance.id, topic, job.id, &job, error))
     {
-        flow_value_release(order);
-        if (letter.id == 0)
-            return true;
-        if (!flow_store_remove_letter(run->host, &letter, error) ||
-            (!flow_status_is_final(run->instance.status) && !flow_run_cancel(run, error)))
+        if (job.id == 0)
+            return flow_inbox_put(run, topic, payload, error);
+        if (!flow_path_load(run, &job, &path, error))
+            break;
+        *delivered = flow_inbox_check_valid(path, payload, error);
+        if (*delivered)
+            return flow_path_conclude(path, &(FlowOutcome){.result = flow_value_retain(payload)},
+                                      error);
+        if (flow_error_is_fault(error))
             break;
     }
     return false;
+}
+
+static const char *make_topic(FlowRun *run, const char *kind, const char *name)
+{
+    FlowBuffer text = {0};
+    const char *topic;
+
+    flow_buffer_printf(&text, "%s %s", kind, name);
+    topic = flow_arena_strdup(&run->arena, text.data);
+    flow_buffer_free(&text);
+    return topic;
+}
+
+const char *flow_event_topic(FlowRun *run, const char *event)
+{
+    return make_topic(run, "event", event);
+}
+
+/* An id that has been seen is a letter that nobody reads. */
+static bool note_seen(FlowRun *run, const char *dedupe_id, bool *is_duplicate, FlowError *error)
+{
+    const char *topic = make_topic(run, "seen", dedupe_id);
+    int64_t count = 0;
+
+    if (run->instance.has_letters &&
+        !flow_store_count_letters(run->host, &run->arena, run->instance.id, topic, &count, error))
+        return false;
+    *is_duplicate = count > 0;
+    return *is_duplicate || flow_status_is_final(run->instance.status) ||
+           flow_inbox_put(run, topic, NULL, error);
+}
+
+bool flow_inbox_signal(FlowRun *run, const char *event, const FlowValue *payload,
+                       const char *dedupe_id, const char **answer, FlowError *error)
+{
+    const char *topic = flow_event_topic(run, event);
+    bool is_duplicate = false;
+    bool delivered = false;
+    FlowValue *order;
+
+    if (dedupe_id != NULL && !note_seen(run, dedupe_id, &is_duplicate, error))
+        return false;
+    *answer = is_duplicate ? "duplicate" : "ended";
+    if (is_duplicate || flow_status_is_final(run->instance.status))
+        return true;
+    if (!run->is_busy && !flow_inbox_deliver(run, topic, payload, &delivered, error))
+        return false;
+    *answer = delivered ? "delivered" : "queued";
+    if (!run->is_busy)
+        return true;
+    order = flow_order_new(FLOW_ORDER_SIGNAL);
+    flow_object_set(order, "topic", flow_string_new(topic));
+    flow_member_keep(order, "payload", payload);
+    return flow_orders_give(run, order, error);
 }

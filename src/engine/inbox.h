@@ -1,9 +1,7 @@
 /*
  * An instance's inbox: letters that came before it could act on them.
  *
- * A delivery that comes before its node waits is kept under that node's topic. So is an order that
- * one of the instance's own `sql` nodes gives: as a row it is undone with the node's other writes,
- * and otherwise obeyed as soon as the node has ended.
+ * A signal or a callback that comes before its node waits is kept under that node's topic.
  */
 #ifndef FLOW_ENGINE_INBOX_H
 #define FLOW_ENGINE_INBOX_H
@@ -18,7 +16,22 @@ bool flow_inbox_take(FlowPath *path, FlowOutcome *outcome, FlowError *error);
 /* Test a delivery against the node's `valid`. A miss is FLOW_ERROR_INVALID_VALUE. */
 bool flow_inbox_check_valid(FlowPath *path, const FlowValue *value, FlowError *error);
 
-bool flow_inbox_order_cancel(FlowRun *run, FlowError *error);
-bool flow_inbox_obey_orders(FlowRun *run, FlowError *error);
+/* Move `letter` on to the next one on its topic, and read it. Its id is 0 after the last. */
+bool flow_inbox_read_next(FlowRun *run, FlowLetterRow *letter, FlowValue **payload,
+                          FlowError *error);
+
+/* Give `payload` to the first that waits on `topic` and finds it valid; or else keep it. */
+bool flow_inbox_deliver(FlowRun *run, const char *topic, const FlowValue *payload, bool *delivered,
+                        FlowError *error);
+
+/* The topic of an event, in the run's arena. */
+const char *flow_event_topic(FlowRun *run, const char *event);
+
+/*
+ * Signal an instance that was acquired. `dedupe_id` may be NULL. `*answer` is "delivered",
+ * "queued", "duplicate" or "ended".
+ */
+bool flow_inbox_signal(FlowRun *run, const char *event, const FlowValue *payload,
+                       const char *dedupe_id, const char **answer, FlowError *error);
 
 #endif

@@ -15,9 +15,22 @@ FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const Flow
     return failure;
 }
 
+void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node)
+{
+    FlowValue *complete;
+
+    if (outcome->status == FLOW_RESOLVED)
+        return;
+    complete = flow_object_new_copy(outcome->result);
+    flow_object_set(complete, "status", flow_string_new(flow_status_names[outcome->status]));
+    if (!flow_object_find(complete, "node", NULL))
+        flow_object_set(complete, "node", flow_string_new(node != NULL ? node->id : NULL));
+    flow_value_replace(&outcome->result, complete);
+}
+
 bool flow_outcome_wait(FlowOutcome *outcome, FlowTime until, const char *topic)
 {
     outcome->status = FLOW_PENDING;
-    outcome->wait = (FlowWait){FLOW_LANE_CLOCK, until, topic};
+    outcome->wait = (FlowWait){.lane = FLOW_LANE_CLOCK, .until = until, .topic = topic};
     return true;
 }

@@ -8,6 +8,7 @@
 #include "engine/status.h"
 
 typedef struct FlowPath FlowPath;
+struct FlowBranchEnd;
 
 /* What a pending visit waits for. */
 typedef struct FlowWait
@@ -15,6 +16,7 @@ typedef struct FlowWait
     FlowLane lane;
     FlowTime until;    /* in the clock lane, when it resolves by itself; else FLOW_NEVER */
     const char *topic; /* on which deliveries find it; may be NULL; in the run's arena */
+    const char *queue; /* in which outside workers find it; likewise */
 } FlowWait;
 
 /* It starts zeroed, which is "resolved with null", and owns its values. */
@@ -29,6 +31,13 @@ typedef struct FlowOutcome
     bool sets_output;
     bool ends_instance;
     bool postponed; /* the node did nothing, and asks to run again where it may take long */
+
+    /* Of a failure. Errors and time-outs are retryable in any case. */
+    bool is_retryable;
+    FlowDuration retry_after; /* what the other side asked for */
+    bool is_in_doubt;         /* the other side may have acted all the same */
+    bool was_abandoned;       /* by the outside worker that had it */
+    bool is_final;            /* neither a retry nor an edge may handle it */
 } FlowOutcome;
 
 struct FlowNodeType
@@ -40,6 +49,7 @@ struct FlowNodeType
     bool can_be_slow;     /* it may keep a worker busy for long */
     bool takes_results;   /* flow_resume() and flow_fail() may settle it */
     bool takes_callbacks; /* it has a callback URL */
+    bool has_rounds;      /* its branches are one, run again and again */
     bool always_chooses;  /* a handle */
 
     /* Read the builder's fields into `node`, and mainly into its `config`. */
@@ -50,10 +60,22 @@ struct FlowNodeType
      * Returning false with an error that is no fault is the outcome "error".
      */
     bool (*run)(FlowPath *path, FlowOutcome *outcome, FlowError *error);
+
+    /* Either may be NULL. An attempt has begun to wait; and its job has become final. */
+    bool (*waits)(FlowPath *path, FlowError *error);
+    bool (*settled)(FlowPath *path, FlowStatus status, FlowError *error);
+
+    /* Only a type that opens branches has these; see fan.h. The outcome starts out as pending. */
+    bool (*proceed)(FlowPath *path, FlowOutcome *outcome, FlowError *error);
+    bool (*branch_ended)(FlowPath *path, FlowPath *branch, struct FlowBranchEnd end,
+                         FlowError *error);
 };
 
 /* Make `error` the outcome, and return its JSON form so that details can be added. */
 FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const FlowError *error);
+
+/* Give a failure its status and, if it names none, its node, which may be NULL. */
+void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node);
 
 /* Wait in the clock lane. Always true. */
 bool flow_outcome_wait(FlowOutcome *outcome, FlowTime until, const char *topic);

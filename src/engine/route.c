@@ -59,11 +59,9 @@ static bool refuse_no_route(const char *handle, FlowError *error)
 bool flow_route(FlowPath *path, const char *handle, const FlowNode **next, FlowError *error)
 {
     const FlowEdges *edges = path->visit.node->edges;
-    size_t ways_out = edges[FLOW_EDGE_ORDINARY].count + edges[FLOW_EDGE_HANDLE].count +
-                      edges[FLOW_EDGE_ELSE].count;
 
     *next = NULL;
-    if (ways_out == 0)
+    if (!flow_node_has_way_out(path->visit.node))
         return true;
     if (handle != NULL)
         *next = find_plain(&edges[FLOW_EDGE_HANDLE], handle);

@@ -6,40 +6,55 @@
  * writes the instance, its history and its jobs, each once.
  *
  * A path is a line of execution. It stands at one visit to one node, and carries the results that
- * it can still read. A path that waits is stored whole in its job's row, so a run loads only the
- * paths that it has to move.
+ * it can still read. Paths form a tree: one that stands at a parallel or a loop is the parent of
+ * its branches. A path that waits is stored whole in its job's row, so a run loads only the paths
+ * that it has to move, with their ancestors, however many others wait.
  */
 #ifndef FLOW_ENGINE_RUN_H
 #define FLOW_ENGINE_RUN_H
 
 #include <sys/queue.h>
 
-#include "base/digest.h"
-#include "engine/engine.h"
-#include "engine/node_type.h"
+#include "engine/convert.h"
+#include "engine/parts.h"
+#include "engine/results.h"
 #include "engine/scope.h"
+#include "engine/stack.h"
 
 /* How far a run goes before it leaves the rest to a worker. */
 typedef struct FlowPace
 {
     int64_t steps;
     int64_t last_statement; /* as the engine counts them */
-    FlowTime until;         /* it starts no node after this, but for the first */
+    FlowTime until;         /* it starts no node after this */
     FlowDuration patience;  /* a statement that takes longer is undone, and postponed */
+    bool must_finish;       /* nothing may be left to a worker */
 } FlowPace;
 
-#define FLOW_PACE_UNBOUNDED ((FlowPace){INT64_MAX, INT64_MAX, FLOW_NEVER, FLOW_NEVER})
+#define FLOW_PACE_UNBOUNDED ((FlowPace){INT64_MAX, INT64_MAX, FLOW_NEVER, FLOW_NEVER, true})
 
 /* The pace of a call from SQL. */
 FlowPace flow_pace_inline(const FlowHost *host);
 
+/* These numbers are stored, as are the next. */
 typedef enum FlowPhase
 {
-    FLOW_PHASE_ARRIVED,   /* the node has yet to run */
-    FLOW_PHASE_RELEASED,  /* likewise, and a worker has it, as `background` asks */
-    FLOW_PHASE_POSTPONED, /* likewise, and it may take as long as it needs */
-    FLOW_PHASE_WAITING,   /* the node has run, and is pending */
+    FLOW_PHASE_ARRIVED = 0,   /* the node has yet to run */
+    FLOW_PHASE_RELEASED = 1,  /* likewise, and a worker has it, as `background` asks */
+    FLOW_PHASE_POSTPONED = 2, /* likewise, and it may take as long as it needs */
+    FLOW_PHASE_WAITING = 3,   /* the node has run, and is pending */
+    FLOW_PHASE_RESOLVED = 4,  /* the visit is over and recorded, and the path has yet to move on */
 } FlowPhase;
+
+typedef enum FlowPathKind
+{
+    FLOW_PATH_MAIN = 0,
+    FLOW_PATH_BRANCH = 1,
+    FLOW_PATH_UNDO = 2,
+    FLOW_PATH_KEEPER = 3,   /* see keeper.h */
+    FLOW_PATH_RERUN = 4,    /* goes over a loop's failed rounds, and ends with the loop */
+    FLOW_PATH_DRAINING = 5, /* was canceled, and stays only to learn what came of its visit */
+} FlowPathKind;
 
 typedef struct FlowVisit
 {
@@ -48,40 +63,77 @@ typedef struct FlowVisit
     int64_t seq;
     int64_t attempt;
     FlowTime started_at;
-    FlowValue *input; /* may be NULL */
-    FlowValue *state; /* the node type's own; may be NULL */
+    FlowValue *input;    /* may be NULL */
+    FlowValue *state;    /* the node type's own; may be NULL */
+    struct FlowFan *fan; /* the branches that it has opened; may be NULL */
+    const char *handle;  /* that it chose, once it has resolved */
+    int64_t child_id;    /* the instance that it waits for, or 0 */
+    bool is_in_doubt;    /* a request of its has left, and what came of that is not known */
 
-    int64_t job_id; /* 0 until it has a row */
+    /* What its job is to say. */
     FlowLane lane;
     FlowTime due_at;
-    bool times_out; /* at `due_at` */
+    FlowTime deadline;
     const char *topic;
+    const char *queue;
+    const char *gate;
+    bool has_passed_gate;
+
+    /* What its job says. */
+    int64_t job_id; /* 0 until one is needed */
+    bool is_stored;
+    bool gate_is_stored; /* as passed */
+    bool is_in_flight;   /* a worker has sent its request */
+    bool was_sent;
+    bool is_leased;
 } FlowVisit;
+
+TAILQ_HEAD(FlowPathList, FlowPath);
 
 struct FlowPath
 {
     FlowRun *run;
+    FlowPathKind kind;
+    FlowPath *parent; /* of a branch */
+    int64_t branch;   /* its number there: the edge's, or the round's */
     FlowVisit visit;
     FlowPathScope scope;
 
-    FlowValue *results;   /* by the node's name; only those that something reads */
-    FlowValue *last;      /* the latest result */
-    FlowValue *callbacks; /* by the node's id, how many visits to that webhook have ended */
-    int64_t steps;        /* since it last waited */
+    FlowResults results; /* only those that something reads */
+    FlowValue *last;     /* the latest result, if this run has seen one */
+    bool has_last;
+    int64_t steps; /* since it last waited */
+
+    /* A main line, an undo or a round counts the visits to the webhooks within it. */
+    int64_t round_id;
+    FlowValue *callbacks; /* by the node's id, how many have ended */
 
     bool is_ready; /* it is on the run's stack */
     bool is_unsaved;
-    TAILQ_ENTRY(FlowPath) among_all;
-    TAILQ_ENTRY(FlowPath) among_ready;
+    struct FlowPathList children; /* those that are in memory */
+    TAILQ_ENTRY(FlowPath) among_all, among_ready, among_siblings;
+    struct FlowJobEntry *entry; /* in the run's index */
 };
-
-TAILQ_HEAD(FlowPathList, FlowPath);
 
 typedef struct FlowHistory
 {
     FlowBuffer steps; /* an unfinished JSON list */
     FlowTime base_time;
 } FlowHistory;
+
+/* What an instance remembers beside its columns. For most it is all zero, and is not stored. */
+typedef struct FlowLedger
+{
+    FlowStack undos;  /* the visits to undo, as the paths that will do it */
+    FlowStack reruns; /* the loops that resolved with failed rounds, likewise */
+    int64_t wreck;    /* the part that holds the main line as it failed, or 0 */
+    int64_t depth;    /* how many instances wait for this one, each for the next */
+    bool has_undone;
+    bool has_completed; /* its main line has resolved, with rounds left to rerun */
+    bool is_rerunning;
+    bool was_queued; /* when it was paused */
+    bool has_parts;
+} FlowLedger;
 
 struct FlowRun
 {
@@ -94,9 +146,13 @@ struct FlowRun
     FlowPace pace;
 
     FlowInstanceRow instance;
+    FlowLedger ledger;
     bool is_new;
     bool is_changed;
-    bool has_orders; /* see inbox.h */
+    bool is_busy;          /* one of its nodes is running, and may be what is calling */
+    bool reports_directly; /* its parent reads its end from this run, and needs no errand */
+    bool has_orders;       /* see orders.h */
+    FlowValue *errands;    /* likewise */
 
     /* Parsed from `instance` on first use: see scope.h. */
     FlowValue *input;
@@ -112,11 +168,16 @@ struct FlowRun
     FlowValue *lent; /* a list of what that step's expressions have borrowed */
     int64_t steps_taken;
     FlowHistory history;
-    struct FlowPathList paths;
+    struct FlowPathList paths; /* parents before their children */
     struct FlowPathList ready; /* a stack */
+    struct FlowJobEntry *paths_by_job;
+    FlowPath *keeper; /* if it is in memory */
 };
 
 #define FLOW_MAX_PRIORITY 100 /* and its negative is the lowest */
+
+/* How many runs may be open within each other. */
+#define FLOW_MAX_NESTING 16
 
 typedef struct FlowStart
 {
@@ -126,12 +187,17 @@ typedef struct FlowStart
     const char *key; /* may be NULL */
     int64_t priority;
     FlowTime at; /* 0 to start here and now; else a worker starts it, no sooner than this */
+
+    const FlowRun *parent; /* may be NULL */
+    bool is_awaited;       /* by that parent */
 } FlowStart;
 
-/*
- * Make a new instance, with its main line at the start node. If its key is taken, `*run` is NULL
- * and `*id` is the first instance's.
- */
+/* Find a version (0 for the latest) of a flow that `role` may use. With `to_start`, hold it. */
+bool flow_definition_find(FlowHost *host, FlowArena *arena, FlowRole role, const char *name,
+                          int64_t version, bool to_start, FlowDefinitionRow *definition,
+                          FlowError *error);
+
+/* Make a new instance. If its key is taken, `*run` is NULL and `*id` is the first instance's. */
 bool flow_run_create(FlowEngine *engine, const FlowStart *start, FlowPace pace, int64_t *id,
                      FlowRun **run, FlowError *error);
 
@@ -145,6 +211,9 @@ bool flow_run_open(FlowEngine *engine, int64_t id, bool wait, FlowPace pace, Flo
 /* The run of that instance, if one of its nodes is what is calling. */
 FlowRun *flow_run_find_open(const FlowEngine *engine, int64_t id);
 
+/* How many runs are open, from this one outward. */
+int flow_run_nesting(const FlowRun *run);
+
 /* Read an instance's status, owner and salt without locking it. Fails if there is none. */
 bool flow_instance_peek(FlowEngine *engine, FlowArena *arena, int64_t id, FlowInstanceRow *row,
                         FlowError *error);
@@ -152,23 +221,30 @@ bool flow_instance_peek(FlowEngine *engine, FlowArena *arena, int64_t id, FlowIn
 /* Run every path that can run. Closing does this too. */
 bool flow_run_advance(FlowRun *run, FlowError *error);
 
-/* If `ok`, advance and write. Frees the run in any case, and returns whether all went well. */
+/* May it start another node? */
+bool flow_run_may_go_on(const FlowRun *run);
+
+/* Write the jobs that are not yet written, so that queries find them. Closing does this too. */
+bool flow_run_save_paths(FlowRun *run, FlowError *error);
+
+/*
+ * If `ok`, advance, write, and run its errands. Frees the run in any case, and returns whether all
+ * went well.
+ */
 bool flow_run_close(FlowRun *run, bool ok, FlowError *error);
 
-/* End the instance and cancel what it waits for. Takes over `failure`, which may be NULL. */
-bool flow_run_end(FlowRun *run, FlowStatus status, FlowValue *failure, FlowError *error);
-bool flow_run_cancel(FlowRun *run, FlowError *error);
+/* The same, but add its errands to the list `errands` instead. */
+bool flow_run_close_into(FlowRun *run, bool ok, FlowValue **errands, FlowError *error);
 
 void flow_run_set_output(FlowRun *run, const FlowValue *output);
+
+/* Take over a value that was made for one lookup, and keep it until the step ends. */
+FlowValue *flow_run_lend(FlowRun *run, FlowValue *value);
 
 /* Sign `text` with the instance's random value, making that if need be. */
 FlowDigest flow_run_sign(FlowRun *run, const char *text);
 
-/* Parse JSON that the engine stored; no text is null. */
-bool flow_parse_record(const char *text, FlowValue **value, FlowError *error);
-
-/* Write a value for the engine to store, into `arena`. */
-bool flow_write_record(FlowArena *arena, const FlowValue *value, const char **text,
-                       FlowError *error);
+/* A job's place in a queue that is served at once, by when it came and its instance's priority. */
+int64_t flow_run_turn(const FlowRun *run, FlowTime came_at);
 
 #endif

@@ -1,18 +1,11 @@
 #include "engine/scope.h"
 
+#include <string.h>
+
 #include "engine/callback.h"
 #include "engine/convert.h"
 #include "engine/run.h"
 #include "value/number.h"
-
-/* Keep a value that was made for one lookup until the step ends. */
-static FlowValue *lend(FlowRun *run, FlowValue *value)
-{
-    if (run->lent == NULL)
-        run->lent = flow_list_new();
-    flow_list_add(run->lent, value);
-    return value;
-}
 
 static FlowValue *new_instance(const FlowInstanceRow *row)
 {
@@ -22,6 +15,14 @@ static FlowValue *new_instance(const FlowInstanceRow *row)
     flow_object_set(instance, "key", flow_string_new(row->key));
     flow_object_set(instance, "started_at", flow_time_new(row->started_at));
     return instance;
+}
+
+static bool load_input(FlowRun *run, FlowError *error)
+{
+    if (run->input != NULL || run->is_new)
+        return true;
+    return run->instance.input != NULL ? flow_parse_record(run->instance.input, &run->input, error)
+                                       : flow_part_read_input(run, &run->input, error);
 }
 
 static bool load_vars(FlowRun *run, FlowError *error)
@@ -82,19 +83,22 @@ static FlowLookup lookup(FlowScope *base, FlowReference reference, FlowValue **v
     switch (reference.root)
     {
         case FLOW_ROOT_NODES:
-            return flow_object_find(scope->path->results, reference.name, value)
-                       ? FLOW_LOOKUP_FOUND
-                       : FLOW_LOOKUP_ABSENT;
+            if (scope->own_result != NULL &&
+                strcmp(reference.name, scope->path->visit.node->name) == 0)
+                return found(value, scope->own_result);
+            return flow_results_find(scope->path, reference.name, value, error);
+        case FLOW_ROOT_ITEM:
+            return flow_results_find(scope->path, FLOW_NAME_ITEM, value, error);
+        case FLOW_ROOT_INDEX:
+            return flow_results_find(scope->path, FLOW_NAME_INDEX, value, error);
         case FLOW_ROOT_INPUT:
-            if (run->input == NULL && !flow_parse_record(run->instance.input, &run->input, error))
-                return FLOW_LOOKUP_FAILED;
-            return found(value, run->input);
+            return load_input(run, error) ? found(value, run->input) : FLOW_LOOKUP_FAILED;
         case FLOW_ROOT_VARS:
             return load_vars(run, error) ? found(value, run->vars) : FLOW_LOOKUP_FAILED;
         case FLOW_ROOT_INSTANCE:
-            return found(value, lend(run, new_instance(&run->instance)));
+            return found(value, flow_run_lend(run, new_instance(&run->instance)));
         case FLOW_ROOT_NOW:
-            return found(value, lend(run, flow_time_new(run->now)));
+            return found(value, flow_run_lend(run, flow_time_new(run->now)));
         case FLOW_ROOT_VALUE:
             return found(value, scope->value);
         case FLOW_ROOT_REQUEST:
@@ -107,7 +111,7 @@ static FlowLookup lookup(FlowScope *base, FlowReference reference, FlowValue **v
             if (!flow_callback_url(scope->path, flow_graph_find_name(run->graph, reference.name),
                                    value, error))
                 return FLOW_LOOKUP_FAILED;
-            return found(value, lend(run, *value));
+            return found(value, flow_run_lend(run, *value));
         default:
             return FLOW_LOOKUP_ABSENT;
     }

@@ -17,6 +17,7 @@ typedef struct FlowPathScope
     /* Borrowed, and set only for the fields that see them. */
     const FlowValue *value;
     const FlowValue *request;
+    const FlowValue *own_result; /* in place of what the path holds for its node */
     FlowSecrets *secrets;
 } FlowPathScope;
 

@@ -22,10 +22,15 @@ typedef enum FlowStatus
     /* Of an instance. */
     FLOW_QUEUED,
     FLOW_WAITING,
+    FLOW_PAUSED,
+    FLOW_UNDOING,
 } FlowStatus;
 
 /* By status; ends in NULL. */
 extern const char *const flow_status_names[];
+
+/* The status that has this name, which the engine wrote itself. */
+FlowStatus flow_status_find(const char *name);
 
 static inline bool flow_status_is_final(FlowStatus status)
 {

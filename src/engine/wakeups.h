@@ -20,10 +20,11 @@ typedef enum FlowLane
     FLOW_LANE_REQUEST = 1, /* a request to send */
     FLOW_LANE_RUN = 2,     /* a path to carry on */
     FLOW_LANE_SLOW = 3,    /* a path to carry on, at a node that may take long */
+    FLOW_LANE_GATES = 4,   /* holds no jobs, but the times to look at gates; see gate.h */
 } FlowLane;
 
 #define FLOW_LANE_BIT(lane) (1U << (lane))
-#define FLOW_ALL_LANES (FLOW_LANE_BIT(FLOW_LANE_SLOW + 1) - 1)
+#define FLOW_ALL_LANES (FLOW_LANE_BIT(FLOW_LANE_GATES + 1) - 1)
 
 typedef struct FlowQueueId
 {

@@ -96,12 +96,13 @@ static FlowValue *new_idempotency_key(FlowPath *path)
     return flow_string_new(key.text);
 }
 
-static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
+static bool describe_request(FlowPath *path, FlowError *error)
 {
     FlowVisit *visit = &path->visit;
     FlowValue *frozen = NULL;
     FlowDuration timeout;
 
+    flow_value_replace(&visit->state, NULL);
     if (!flow_http_render(visit->node, &path->scope.base, &visit->input, error) ||
         !flow_path_timeout(path, &timeout, error) ||
         (visit->node->reads_secrets &&
@@ -113,6 +114,14 @@ static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
         flow_object_set(visit->state, "timeout", flow_int_new(timeout));
     if (frozen != NULL)
         flow_object_set(visit->state, "frozen", frozen);
+    return true;
+}
+
+/* Every attempt sends the request of the first: a server may refuse a known key on another. */
+static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
+{
+    if ((path->visit.state == NULL || path->visit.input == NULL) && !describe_request(path, error))
+        return false;
     outcome->status = FLOW_PENDING;
     outcome->wait = (FlowWait){.lane = FLOW_LANE_REQUEST, .until = FLOW_NEVER};
     return true;

@@ -106,7 +106,7 @@ bool flow_http_prepare(FlowEngine *engine, FlowArena *arena, const FlowJobRow *j
 
     if (!flow_parse_record(job->state, &state, error))
         return false;
-    state = flow_job_node_state(flow_value_keep(arena, state));
+    state = flow_record_node_state(flow_value_keep(arena, state));
     ok = flow_object_find(state, "frozen", &frozen)
              ? render_with_secrets(engine, arena, job, frozen, secrets, &rendered, error)
              : flow_parse_record(job->input, &rendered, error);

@@ -1,6 +1,8 @@
 /*
  * From what the network gave to an `http` node's outcome.
  */
+#include <curl/curl.h>
+
 #include "nodes/builtin.h"
 #include "nodes/http.h"
 #include "nodes/http_message.h"
@@ -23,14 +25,27 @@ static bool read_response(const FlowNetEvent *event, FlowJsonLimits limits, Flow
     return ok;
 }
 
-static void judge_response(const FlowNetEvent *event, FlowJsonLimits limits, FlowOutcome *outcome)
+/* Retry-After is seconds or a date. */
+static FlowDuration read_retry_after(const FlowNetEvent *event, FlowTime now)
+{
+    const char *text = flow_http_header(&event->content, "retry-after");
+    FlowDuration duration = 0;
+    time_t date;
+
+    if (text == NULL || flow_duration_parse(text, &duration))
+        return duration;
+    date = curl_getdate(text, NULL);
+    return date > 0 ? flow_max(0, flow_min(date, INT32_MAX * INT64_C(2)) * FLOW_SECOND - now) : 0;
+}
+
+static void judge_response(const FlowNetEvent *event, FlowHost *host, FlowOutcome *outcome)
 {
     bool succeeded = event->status >= 200 && event->status < 300;
     FlowValue *response;
     FlowError cause;
     FlowError error;
 
-    if (read_response(event, limits, &response, &cause) && succeeded)
+    if (read_response(event, flow_value_limits(host), &response, &cause) && succeeded)
     {
         outcome->result = response;
         return;
@@ -42,6 +57,11 @@ static void judge_response(const FlowNetEvent *event, FlowJsonLimits limits, Flo
         flow_error_set(&error, FLOW_ERROR_HTTP_STATUS, "the server answered %d", event->status);
     flow_object_set(flow_outcome_fail(outcome, succeeded ? FLOW_ERRORED : FLOW_FAILED, &error),
                     "response", response);
+    outcome->is_retryable = event->status == 408 || event->status == 429 || event->status >= 500;
+    outcome->retry_after = read_retry_after(event, host->now(host));
+
+    /* A gateway's 502 or 504 does not say what the server behind it did. */
+    outcome->is_in_doubt = succeeded || event->status == 502 || event->status == 504;
 }
 
 static FlowStatus status_of_failure(const FlowError *error)
@@ -56,9 +76,13 @@ FlowOutcome flow_http_conclude(const FlowNetEvent *event, const FlowSecrets *sec
     FlowOutcome outcome = {0};
 
     if (event->kind == FLOW_NET_RESPONSE)
-        judge_response(event, flow_value_limits(secrets->host), &outcome);
+        judge_response(event, secrets->host, &outcome);
     else
+    {
         flow_outcome_fail(&outcome, status_of_failure(event->error), event->error);
+        outcome.is_retryable = true;
+        outcome.is_in_doubt = event->was_sent;
+    }
     flow_secrets_scrub_members(secrets, outcome.result,
                                FLOW_KEYS("headers", "body", "message", "hint"));
     flow_secrets_scrub_members(secrets, flow_object_get(outcome.result, "response"),

@@ -25,6 +25,7 @@ static void compile(FlowBuilder *builder, FlowNode *node)
     config->value = flow_field_template(builder, "value", FLOW_OPTIONAL);
     config->http_status = flow_field_checked(builder, "http_status", FLOW_OPTIONAL, check_status);
     config->headers = flow_field_checked(builder, "headers", FLOW_OPTIONAL, flow_check_object);
+    builder->graph->has_output_node = true;
     node->config = config;
 }
 

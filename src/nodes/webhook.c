@@ -18,7 +18,7 @@ const FlowExpr *flow_webhook_auth(const FlowNode *node)
 
 static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 {
-    return flow_outcome_wait(outcome, FLOW_NEVER, flow_callback_topic(path, path->visit.node));
+    return flow_outcome_wait(outcome, FLOW_NEVER, flow_callback_topic(path));
 }
 
 const FlowNodeType flow_node_webhook = {

@@ -50,6 +50,8 @@ static FlowDatum read_argument(FlowType type, NullableDatum argument)
         return (FlowDatum){.is_null = true};
     if (type == FLOW_TYPE_INTEGER)
         return (FlowDatum){.type = FLOW_DATUM_INT, .integer = DatumGetInt64(argument.value)};
+    if (type == FLOW_TYPE_BOOLEAN)
+        return (FlowDatum){.type = FLOW_DATUM_INT, .integer = DatumGetBool(argument.value)};
     if (type == FLOW_TYPE_NUMBER)
         return (FlowDatum){.type = FLOW_DATUM_REAL, .real = DatumGetFloat8(argument.value)};
     if (type == FLOW_TYPE_TEXT)

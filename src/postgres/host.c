@@ -4,9 +4,12 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/async.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/latch.h"
+#include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -14,6 +17,9 @@
 
 #include "postgres/host.h"
 #include "postgres/registry.h"
+
+#define TASKS_CHANNEL "flowengine_tasks"
+#define FLOW_LOCK_SPACE 0x464c
 
 FlowSettings pg_settings;
 FlowEngine pg_engine;
@@ -59,6 +65,44 @@ static void wake(FlowHost *host, FlowWakeup wakeup)
     registry_wake_at_commit(wakeup);
 }
 
+static void notify(void *queue)
+{
+    Async_Notify(TASKS_CHANNEL, queue);
+}
+
+static bool announce_tasks(FlowHost *host, const char *queue, FlowError *error)
+{
+    return pg_guard(notify, (void *)queue, error);
+}
+
+typedef struct FlowLock
+{
+    const char *name;
+    LOCKMODE mode;
+} FlowLock;
+
+/* An advisory lock, in a space of its own: SQL's functions use only the fields' values 1 and 2. */
+static void lock_flow(void *argument)
+{
+    const FlowLock *lock = argument;
+    uint64 hash =
+        hash_bytes_extended((const unsigned char *)lock->name, (int)strlen(lock->name), 0);
+    LOCKTAG tag;
+
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32)(hash >> 32), (uint32)hash, FLOW_LOCK_SPACE);
+    (void)LockAcquire(&tag, lock->mode, false, false);
+}
+
+static bool hold_flow(FlowHost *host, const char *name, bool exclusive, FlowError *error)
+{
+    return pg_guard(lock_flow, &(FlowLock){name, exclusive ? ExclusiveLock : ShareLock}, error);
+}
+
+static bool has_fixed_snapshot(FlowHost *host)
+{
+    return IsolationUsesXactSnapshot();
+}
+
 static void require_durable_commit(FlowHost *host)
 {
     if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
@@ -99,6 +143,7 @@ static bool search_path(FlowHost *host, FlowArena *arena, const char **path, Flo
 
 typedef struct Membership
 {
+    Oid member;
     Oid role;
     const char *name; /* of the role, if `role` is to be looked up */
     bool holds;
@@ -110,12 +155,12 @@ static void test_membership(void *argument)
 
     if (membership->name != NULL)
         membership->role = get_role_oid(membership->name, true);
-    membership->holds = has_privs_of_role(pg_caller, membership->role);
+    membership->holds = has_privs_of_role(membership->member, membership->role);
 }
 
-static bool check_acts_as(FlowHost *host, FlowRole owner, FlowError *error)
+static bool check_acts_as(FlowHost *host, FlowRole role, FlowRole owner, FlowError *error)
 {
-    Membership membership = {.role = (Oid)owner, .holds = owner == pg_caller};
+    Membership membership = {.member = (Oid)role, .role = (Oid)owner, .holds = owner == role};
 
     if (!membership.holds && !pg_guard(test_membership, &membership, error))
         return false;
@@ -132,7 +177,7 @@ static bool check_right(FlowHost *host, FlowRight right, FlowError *error)
         [FLOW_RIGHT_AUTHOR] = "flowengine_author",
         [FLOW_RIGHT_NETWORK] = "flowengine_network",
     };
-    Membership membership = {.name = roles[right]};
+    Membership membership = {.member = pg_caller, .name = roles[right]};
 
     if (!pg_guard(test_membership, &membership, error))
         return false;
@@ -203,6 +248,9 @@ FlowHost pg_host = {
     .now = read_clock,
     .check_interrupts = check_interrupts,
     .wake = wake,
+    .announce_tasks = announce_tasks,
+    .hold_flow = hold_flow,
+    .has_fixed_snapshot = has_fixed_snapshot,
     .require_durable_commit = require_durable_commit,
     .caller = caller,
     .search_path = search_path,

@@ -117,6 +117,23 @@ static void wake(FlowHost *host, FlowWakeup wakeup)
     flow_wakeups_add(&((Connection *)host)->wakeups, wakeup);
 }
 
+/* Outside workers poll. */
+static bool announce_tasks(FlowHost *host, const char *queue, FlowError *error)
+{
+    return true;
+}
+
+/* A writer holds everything, and sees all that has been committed. */
+static bool hold_flow(FlowHost *host, const char *name, bool exclusive, FlowError *error)
+{
+    return true;
+}
+
+static bool has_fixed_snapshot(FlowHost *host)
+{
+    return false;
+}
+
 /* PRAGMA synchronous cannot change within a transaction; a worker sets it beforehand. */
 static void require_durable_commit(FlowHost *host)
 {
@@ -134,7 +151,7 @@ static bool search_path(FlowHost *host, FlowArena *arena, const char **path, Flo
 }
 
 /* Whoever can write the file can do everything. */
-static bool check_acts_as(FlowHost *host, FlowRole owner, FlowError *error)
+static bool check_acts_as(FlowHost *host, FlowRole role, FlowRole owner, FlowError *error)
 {
     return true;
 }
@@ -163,6 +180,9 @@ static const FlowHost host_services = {
     .now = now,
     .check_interrupts = check_interrupts,
     .wake = wake,
+    .announce_tasks = announce_tasks,
+    .hold_flow = hold_flow,
+    .has_fixed_snapshot = has_fixed_snapshot,
     .require_durable_commit = require_durable_commit,
     .caller = caller,
     .search_path = search_path,

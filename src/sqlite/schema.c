@@ -22,7 +22,8 @@ static const char *const definitions[] = {
     "CREATE TABLE main.flowengine_definitions ("
     " id INTEGER PRIMARY KEY, version INTEGER NOT NULL, owner INTEGER NOT NULL,"
     " defined_at INTEGER NOT NULL, name TEXT NOT NULL, hash TEXT NOT NULL,"
-    " search_path TEXT NOT NULL, document TEXT NOT NULL, UNIQUE (name, version))",
+    " disabled INTEGER NOT NULL, search_path TEXT NOT NULL, document TEXT NOT NULL,"
+    " UNIQUE (name, version))",
 
     "CREATE TABLE main.flowengine_config ("
     " owner INTEGER, name TEXT, value TEXT NOT NULL, PRIMARY KEY (owner, name))",
@@ -34,7 +35,8 @@ static const char *const definitions[] = {
     " id INTEGER PRIMARY KEY, started_at INTEGER NOT NULL, finished_at INTEGER,"
     " visits INTEGER NOT NULL, parts INTEGER NOT NULL, definition_id INTEGER NOT NULL,"
     " open_jobs INTEGER NOT NULL, priority INTEGER NOT NULL, has_letters INTEGER NOT NULL,"
-    " status TEXT NOT NULL, salt TEXT, key TEXT, error TEXT, vars TEXT, output TEXT, input TEXT)",
+    " parent_id INTEGER, root_id INTEGER, status TEXT NOT NULL, salt TEXT, key TEXT, state TEXT,"
+    " error TEXT, vars TEXT, output TEXT, input TEXT)",
 
     "CREATE TABLE main.flowengine_keys ("
     " flow TEXT, key TEXT, instance_id INTEGER NOT NULL, PRIMARY KEY (flow, key)) WITHOUT ROWID",
@@ -42,6 +44,9 @@ static const char *const definitions[] = {
     "CREATE TABLE main.flowengine_history ("
     " instance_id INTEGER, part INTEGER, base_time INTEGER NOT NULL, steps TEXT NOT NULL,"
     " PRIMARY KEY (instance_id, part))",
+
+    "CREATE TABLE main.flowengine_parts ("
+    " instance_id INTEGER, number INTEGER, data TEXT NOT NULL, PRIMARY KEY (instance_id, number))",
 
     "CREATE TABLE main.flowengine_letters ("
     " id INTEGER PRIMARY KEY, instance_id INTEGER NOT NULL, topic TEXT NOT NULL,"
@@ -52,32 +57,64 @@ static const char *const definitions[] = {
     " id INTEGER PRIMARY KEY, instance_id INTEGER NOT NULL, seq INTEGER NOT NULL,"
     " started_at INTEGER NOT NULL, due_at INTEGER, turn INTEGER, definition_id INTEGER NOT NULL,"
     " attempt INTEGER NOT NULL, lane INTEGER NOT NULL, worker INTEGER, strikes INTEGER NOT NULL,"
-    " status TEXT NOT NULL, node TEXT NOT NULL, type TEXT NOT NULL, topic TEXT, input TEXT,"
-    " state TEXT)",
+    " parent_id INTEGER, deadline INTEGER, held INTEGER NOT NULL, was_claimed INTEGER NOT NULL,"
+    " gate_turn INTEGER, owner INTEGER, queue_turn INTEGER, lease INTEGER, status TEXT NOT NULL,"
+    " node TEXT NOT NULL, type TEXT NOT NULL, topic TEXT, gate TEXT, queue TEXT, error TEXT,"
+    " input TEXT, state TEXT)",
     "CREATE INDEX main.flowengine_jobs_of_instance ON flowengine_jobs (instance_id, topic)",
     "CREATE INDEX main.flowengine_jobs_pending ON flowengine_jobs (instance_id)"
     " WHERE status = 'pending'",
     "CREATE INDEX main.flowengine_jobs_queued ON flowengine_jobs (lane, definition_id, turn)"
-    " WHERE turn IS NOT NULL AND worker IS NULL",
+    " WHERE turn IS NOT NULL AND worker IS NULL AND held = 0",
     "CREATE INDEX main.flowengine_jobs_claimed ON flowengine_jobs (worker)"
     " WHERE worker IS NOT NULL",
+    "CREATE INDEX main.flowengine_jobs_of_opener ON flowengine_jobs (parent_id)"
+    " WHERE parent_id IS NOT NULL",
+    "CREATE INDEX main.flowengine_jobs_at_gate ON flowengine_jobs (gate, gate_turn)"
+    " WHERE gate IS NOT NULL",
+    "CREATE INDEX main.flowengine_jobs_on_offer ON flowengine_jobs (queue, owner, queue_turn)"
+    " WHERE queue IS NOT NULL AND held = 0",
+
+    "CREATE TABLE main.flowengine_assignments ("
+    " instance_id INTEGER, job_id INTEGER, assignee TEXT, answered_at INTEGER,"
+    " status TEXT NOT NULL, title TEXT, details TEXT, answer TEXT,"
+    " PRIMARY KEY (instance_id, job_id, assignee))",
+    "CREATE INDEX main.flowengine_assignments_pending ON flowengine_assignments (assignee)"
+    " WHERE status = 'pending'",
+
+    "CREATE TABLE main.flowengine_gates ("
+    " name TEXT PRIMARY KEY, next_at INTEGER NOT NULL) WITHOUT ROWID",
+
+    "CREATE TABLE main.flowengine_nudges (due_at INTEGER NOT NULL, gate TEXT NOT NULL)",
+    "CREATE INDEX main.flowengine_nudges_due ON flowengine_nudges (due_at)",
 
     "CREATE VIEW main.flow_definitions AS"
     " SELECT name, version, NULL AS owner, NULL AS search_path, document,"
+    "  NOT disabled AS enabled,"
     "  " AS_TIME("defined_at") " AS defined_at"
     " FROM flowengine_definitions WHERE +id <= " LAST_ROW("definitions"),
 
     "CREATE VIEW main.flow_instances AS"
-    " SELECT i.id, d.name AS flow, d.version, i.key, i.status, nullif(i.input, 'null') AS input,"
+    " SELECT i.id, d.name AS flow, d.version, i.key, i.status,"
+    "  nullif(coalesce(i.input, (SELECT data FROM flowengine_parts"
+    "   WHERE instance_id = i.id AND number = 0)), 'null') AS input,"
     "  nullif(i.output, 'null') AS output, i.error, coalesce(i.vars, '{}') AS vars,"
-    "  NULL AS parent_id, " AS_TIME("i.started_at") " AS started_at,"
+    "  i.parent_id, " AS_TIME("i.started_at") " AS started_at,"
     "  " AS_TIME("i.finished_at") " AS finished_at"
     " FROM flowengine_instances AS i JOIN flowengine_definitions AS d ON d.id = i.definition_id"
     " WHERE +i.id <= " LAST_ROW("instances"),
 
     "CREATE VIEW main.flow_jobs AS"
-    " SELECT id, instance_id, node, type, status, attempt, " AS_TIME("due_at") " AS due_at"
-    " FROM flowengine_jobs WHERE +id <= " LAST_ROW("jobs"),
+    " SELECT id, instance_id, node, type, status, attempt, " AS_TIME("due_at") " AS due_at,"
+    "  error FROM flowengine_jobs WHERE seq > 0 AND +id <= " LAST_ROW("jobs"),
+
+    "CREATE VIEW main.flow_assignments AS"
+    " SELECT a.job_id, a.instance_id, d.name AS flow, j.node, a.assignee, a.status, a.title,"
+    "  a.details, a.answer AS \"values\", " AS_TIME("j.due_at") " AS due_at,"
+    "  " AS_TIME("a.answered_at") " AS answered_at"
+    " FROM flowengine_assignments AS a JOIN flowengine_jobs AS j ON j.id = a.job_id"
+    " JOIN flowengine_definitions AS d ON d.id = j.definition_id"
+    " WHERE +a.rowid <= " LAST_ROW("assignments"),
 
     /* A visit that waits is a job; one that has ended is in history (see engine/history.h). */
     "CREATE VIEW main.flow_steps AS"
@@ -94,7 +131,8 @@ static const char *const definitions[] = {
     " UNION ALL"
     " SELECT instance_id, seq + 0, node || '', type || '', status || '', input || '', NULL, NULL,"
     "  NULL, " AS_TIME("started_at") ", NULL"
-    " FROM flowengine_jobs WHERE status = 'pending' AND +id <= (SELECT job FROM last)",
+    " FROM flowengine_jobs WHERE status = 'pending' AND seq > 0"
+    "  AND +id <= (SELECT job FROM last)",
 };
 /* clang-format on */
 

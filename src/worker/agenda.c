@@ -84,7 +84,10 @@ void flow_agenda_prune(FlowAgenda *agenda)
 
 FlowTime flow_queue_due_at(const FlowQueue *queue)
 {
-    return queue->id.lane == FLOW_LANE_CLOCK || queue->from == FLOW_NEVER ? queue->from : 0;
+    return queue->id.lane == FLOW_LANE_CLOCK || queue->id.lane == FLOW_LANE_GATES ||
+                   queue->from == FLOW_NEVER
+               ? queue->from
+               : 0;
 }
 
 static void count_held(FlowAgenda *agenda, FlowQueue *queue, int change)

@@ -4,6 +4,7 @@
  * A request leaves only after its claim has committed durably. That commit follows the one that
  * made the job, so the job is durable too, however its own transaction was committed.
  */
+#include "engine/gate.h"
 #include "nodes/http.h"
 #include "worker/private.h"
 
@@ -115,6 +116,11 @@ static bool claim_from(Round *round, Claim *claim, int64_t limit, FlowError *err
     bool is_timed = id.lane == FLOW_LANE_CLOCK;
     FlowJobRows jobs;
 
+    if (id.lane == FLOW_LANE_GATES)
+    {
+        claim->next_turn = claim->queue->from;
+        return flow_gates_follow_nudges(host, &claim->next_turn, error);
+    }
     if (!flow_store_claim_jobs(host, &round->arena, (FlowWakeup){id, claim->queue->from},
                                is_timed ? round->now : FLOW_NEVER, limit, round->worker->number,
                                &jobs, error))

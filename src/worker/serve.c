@@ -5,16 +5,12 @@
 #include "nodes/http.h"
 #include "worker/private.h"
 
-/* End the instance without running another node of it. */
+/* Run no other node in this transaction, as that may be what keeps it from committing. */
 static bool give_up(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 {
-    FlowRun *run = path->run;
-    FlowValue *failure = flow_failure_complete(outcome->result, outcome->status, path->visit.node);
-
-    if (flow_path_abandon(path, outcome, error))
-        return flow_run_end(run, FLOW_ERRORED, failure, error);
-    flow_value_release(failure);
-    return false;
+    path->run->pace.steps = 0;
+    outcome->is_final = true;
+    return flow_path_conclude(path, outcome, error);
 }
 
 static bool fail_for_strikes(FlowPath *path, const FlowItem *item, FlowError *error)
@@ -25,6 +21,7 @@ static bool fail_for_strikes(FlowPath *path, const FlowItem *item, FlowError *er
                    FLOW_MAX_STRIKES);
     flow_error_set_hint(error, "Look in the log for what ended them.");
     flow_outcome_fail(&outcome, FLOW_ERRORED, error);
+    outcome.is_in_doubt = path->visit.was_sent;
 
     /* One more strike means that what handles the error is deadly too. */
     return item->strikes > FLOW_MAX_STRIKES ? give_up(path, &outcome, error)
@@ -59,8 +56,13 @@ static bool serve_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, Fl
         return false;
     if (job.id == 0 || job.worker != worker->number || (int32_t)job.lane != item->queue->id.lane)
         return true;
-    return flow_path_load(run, &job, &path, error) && apply(path, item, error) &&
-           flow_run_advance(run, error);
+    if (!flow_path_load(run, &job, &path, error))
+        return false;
+
+    /* An opener that an earlier item has moved is no longer as its row says. */
+    if (path->is_unsaved && path->visit.lane != job.lane)
+        return true;
+    return apply(path, item, error) && flow_run_advance(run, error);
 }
 
 static bool serve_jobs(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error)

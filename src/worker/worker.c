@@ -1,6 +1,7 @@
 /*
  * A worker's turn, its sweeps, and its end of the network.
  */
+#include "engine/gate.h"
 #include "worker/private.h"
 
 /* A sweep finds the jobs that no wake-up told of, such as those of a prepared transaction. */
@@ -182,6 +183,10 @@ static bool find_queues(void *context, FlowError *error)
 
     while ((ok = flow_store_next_queue(worker->engine->host, &scratch, head.queue, &head, error)) &&
            head.turn != FLOW_NEVER)
+        flow_agenda_note(&worker->agenda, head);
+    head.queue = FLOW_GATES;
+    ok = ok && flow_store_next_nudge(worker->engine->host, &scratch, 0, &head.turn, error);
+    if (ok && head.turn != FLOW_NEVER)
         flow_agenda_note(&worker->agenda, head);
     flow_arena_free(&scratch);
     return ok;

@@ -23,6 +23,7 @@ static void __attribute__((format(printf, 5, 0)))
 add_finding(FlowBuilder *builder, const char *level, const char *key, const char *hint,
             const char *format, va_list arguments)
 {
+    bool is_on_node = builder->node != NULL && builder->node != builder->graph->keeper;
     FlowValue *finding = flow_object_new();
     char fact[sizeof(((FlowError *)NULL)->message)];
     FlowBuffer message = {0};
@@ -40,7 +41,7 @@ add_finding(FlowBuilder *builder, const char *level, const char *key, const char
     flow_text_mend(message.data);
 
     flow_object_set(finding, "level", flow_string_new(level));
-    flow_object_set(finding, "node", flow_string_new(builder->node ? builder->node->id : NULL));
+    flow_object_set(finding, "node", flow_string_new(is_on_node ? builder->node->id : NULL));
     flow_object_set(finding, "message", flow_string_new(message.data));
     if (hint != NULL && *hint != '\0')
         flow_object_set(finding, "hint", flow_string_new(hint));
@@ -155,9 +156,10 @@ static const char *find_missing_place(const FlowBuilder *builder, FlowRoot root)
             return on_arrival ? NULL : "in \"auth\"";
         case FLOW_ROOT_ITEM:
         case FLOW_ROOT_INDEX:
-            return "in a loop";
         case FLOW_ROOT_NODES:
         case FLOW_ROOT_CALLBACK_URL:
+            if (builder->node == builder->graph->keeper)
+                return "in nodes and edges";
             return on_arrival ? "outside \"auth\", since a call may come before the flow waits"
                               : NULL;
         default:

@@ -9,6 +9,9 @@
 
 #include "engine/graph/graph.h"
 
+/* A list of names that ends in NULL. */
+#define FLOW_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* How a field is read. */
 enum
 {
@@ -27,6 +30,7 @@ typedef struct FlowBuilder
     FlowGraph *graph;
     FlowValue *findings;
     bool failed;
+    bool start_is_guessed; /* so it holds only if every node can be reached from it */
 
     /* Where it is reading. */
     FlowNode *node;          /* may be NULL */
@@ -66,6 +70,9 @@ const FlowValue *flow_field(FlowBuilder *builder, const char *key, FlowKind kind
 const char *flow_field_text(FlowBuilder *builder, const char *key, unsigned flags);
 const char *flow_field_name(FlowBuilder *builder, const char *key, unsigned flags);
 bool flow_field_bool(FlowBuilder *builder, const char *key, bool initial);
+int64_t flow_field_integer(FlowBuilder *builder, const char *key, int64_t lowest, int64_t highest,
+                           int64_t initial);
+FlowDuration flow_field_duration(FlowBuilder *builder, const char *key, FlowDuration initial);
 int flow_field_choice(FlowBuilder *builder, const char *key, const char *const *choices,
                       int initial);
 const FlowExpr *flow_field_expr(FlowBuilder *builder, const char *key, unsigned flags);
@@ -84,5 +91,15 @@ void flow_build_nodes(FlowBuilder *builder, const FlowValue *nodes);
 void flow_build_node_data(FlowBuilder *builder, const FlowValue *nodes);
 void flow_build_edges(FlowBuilder *builder, const FlowValue *edges);
 void flow_build_sequence(FlowBuilder *builder);
+void flow_build_add_edge(FlowBuilder *builder, FlowEdgeKind kind, FlowEdge edge);
+void flow_build_start(FlowBuilder *builder, const FlowValue *document);
+void flow_build_regions(FlowBuilder *builder);
+
+/* policies.c: a node's `retry` and `limit`, and the flow's `timeout` and `concurrency`. */
+void flow_build_policies(FlowBuilder *builder, FlowNode *node);
+void flow_build_keeper(FlowBuilder *builder, const FlowValue *document);
+
+/* Note that the node being read can wait. */
+void flow_build_note_waiting(FlowBuilder *builder);
 
 #endif

@@ -1,13 +1,13 @@
 /*
  * Compiling a document: its own keys, and the order of the passes.
  */
-#include <stdlib.h>
 #include <string.h>
 
-#include "engine/graph/builder.h"
 #include "engine/convert.h"
+#include "engine/graph/builder.h"
 
-static const char *const document_keys[] = {"nodes", "edges", "start", "sync", "history", NULL};
+static const char *const document_keys[] = {"nodes",   "edges",   "start",       "sync",
+                                            "history", "timeout", "concurrency", NULL};
 static const char *const editor_keys[] = {"viewport", "$schema", NULL};
 
 static const FlowValue *read_list(FlowBuilder *builder, const char *key, unsigned flags,
@@ -22,51 +22,6 @@ static const FlowValue *read_list(FlowBuilder *builder, const char *key, unsigne
     return NULL;
 }
 
-static bool *find_targets(const FlowGraph *graph)
-{
-    bool *is_target = flow_alloc(graph->node_count);
-
-    for (size_t i = 0; i < graph->node_count; i++)
-        for (int kind = 0; kind < FLOW_EDGE_KINDS; kind++)
-            for (size_t j = 0; j < graph->nodes[i].edges[kind].count; j++)
-                is_target[graph->nodes[i].edges[kind].items[j].target->index] = true;
-    return is_target;
-}
-
-static void infer_start(FlowBuilder *builder)
-{
-    const char *hint = "Connect the nodes, or name the first one in \"start\".";
-    FlowGraph *graph = builder->graph;
-    bool *is_target = find_targets(graph);
-
-    for (size_t i = 0; i < graph->node_count && !builder->failed; i++)
-    {
-        if (is_target[i])
-            continue;
-        if (graph->start != NULL)
-            flow_build_error(builder, NULL, hint,
-                             "the start is unclear: no edge leads to \"%s\" or to \"%s\"",
-                             graph->start->id, graph->nodes[i].id);
-        graph->start = &graph->nodes[i];
-    }
-    if (graph->start == NULL && !builder->failed)
-        flow_build_error(builder, NULL, hint, "the start is unclear: an edge leads to every node");
-    free(is_target);
-}
-
-static void find_start(FlowBuilder *builder, const FlowValue *document)
-{
-    const char *id;
-
-    builder->node = NULL;
-    flow_build_enter(builder, document, "%s", "");
-    id = flow_field_text(builder, "start", FLOW_OPTIONAL);
-    if (id == NULL)
-        infer_start(builder);
-    else if ((builder->graph->start = flow_graph_find_id(builder->graph, id)) == NULL)
-        flow_build_unknown_node(builder, "start", id);
-}
-
 static void compile_document(FlowBuilder *builder, const FlowValue *document)
 {
     FlowGraph *graph = builder->graph;
@@ -77,7 +32,7 @@ static void compile_document(FlowBuilder *builder, const FlowValue *document)
     flow_build_check_keys(builder, document_keys, editor_keys);
     graph->sync = flow_field_bool(builder, "sync", false);
     graph->keeps_errors_only =
-        flow_field_choice(builder, "history", (const char *[]){"full", "errors", NULL}, 0) == 1;
+        flow_field_choice(builder, "history", FLOW_KEYS("full", "errors"), 0) == 1;
     edges = read_list(builder, "edges", FLOW_OPTIONAL, FLOW_MAX_EDGES);
     nodes = read_list(builder, "nodes", FLOW_REQUIRED, FLOW_MAX_NODES);
     if (nodes != NULL && flow_list_length(nodes) == 0)
@@ -91,7 +46,10 @@ static void compile_document(FlowBuilder *builder, const FlowValue *document)
         flow_build_edges(builder, edges);
     else
         flow_build_sequence(builder);
-    find_start(builder, document);
+    flow_build_start(builder, document);
+    if (!builder->failed)
+        flow_build_regions(builder);
+    flow_build_keeper(builder, document);
 }
 
 FlowGraph *flow_graph_compile(FlowHost *host, const FlowNodeType *const *types,

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "engine/node_type.h"
 
-/* The handles that every node has, in the order of FlowEdgeKind from FLOW_EDGE_ELSE on. */
-static const char *const common_handles[] = {"else", "error", "timeout", NULL};
+/* The handles that are the engine's, in the order of FlowEdgeKind from FLOW_EDGE_ELSE on. */
+static const char *const common_handles[] = {"else", "error", "timeout", "undo", "branch", NULL};
 
 bool flow_handle_is_reserved(const char *handle)
 {
@@ -17,7 +17,7 @@ bool flow_handle_is_reserved(const char *handle)
 static FlowNode *read_end(FlowBuilder *builder, const char *key)
 {
     const char *id = flow_field_text(builder, key, FLOW_REQUIRED);
-    FlowNode *node = id != NULL ? flow_graph_find_id(builder->graph, id) : NULL;
+    FlowNode *node = id != NULL && *id != '\0' ? flow_graph_find_id(builder->graph, id) : NULL;
 
     if (id != NULL && node == NULL)
         flow_build_unknown_node(builder, key, id);
@@ -67,7 +67,7 @@ static void check_rivals(FlowBuilder *builder, FlowEdgeKind kind, const FlowEdge
     }
 }
 
-static void add_edge(FlowBuilder *builder, FlowEdgeKind kind, FlowEdge edge)
+void flow_build_add_edge(FlowBuilder *builder, FlowEdgeKind kind, FlowEdge edge)
 {
     FlowNode *source = builder->node;
     FlowEdges *edges = &source->edges[kind];
@@ -79,7 +79,12 @@ static void add_edge(FlowBuilder *builder, FlowEdgeKind kind, FlowEdge edge)
     if (edge.when != NULL && !may_have_condition(kind))
         flow_build_error(builder, NULL, "Remove the condition or the handle.",
                          "an edge on the handle \"%s\" cannot have \"when\"", edge.handle);
-    check_rivals(builder, kind, &edge);
+    if (kind == FLOW_EDGE_BRANCH && source->type->proceed == NULL)
+        flow_build_error(builder, NULL, "Put a parallel node in front of the branches.",
+                         "only parallel and loop nodes open branches");
+    if (kind != FLOW_EDGE_BRANCH || source->type->has_rounds)
+        check_rivals(builder, kind, &edge);
+    builder->graph->has_undo |= kind == FLOW_EDGE_UNDO;
     edges->items =
         flow_arena_grow(&builder->graph->arena, edges->items, edges->count, sizeof(FlowEdge));
     edges->items[edges->count++] = edge;
@@ -94,7 +99,7 @@ static const FlowExpr *read_condition(FlowBuilder *builder)
         flow_build_error(builder, NULL, "Move it into the edge's \"data\".",
                          "\"when\" stands outside \"data\"");
     builder->fields = flow_field(builder, "data", FLOW_OBJECT, FLOW_OPTIONAL);
-    flow_build_check_keys(builder, (const char *[]){"when", NULL}, NULL);
+    flow_build_check_keys(builder, FLOW_KEYS("when"), NULL);
     text = flow_string_get(flow_object_get(builder->fields, "when"));
     return text != NULL && *text == '\0' ? NULL : flow_field_expr(builder, "when", FLOW_OPTIONAL);
 }
@@ -124,7 +129,7 @@ static void compile_edge(FlowBuilder *builder, size_t index, const FlowValue *fi
     kind = classify(builder, builder->node, edge.handle);
     edge.when = read_condition(builder);
     if (kind != FLOW_EDGE_KINDS)
-        add_edge(builder, kind, edge);
+        flow_build_add_edge(builder, kind, edge);
 }
 
 void flow_build_edges(FlowBuilder *builder, const FlowValue *edges)
@@ -143,10 +148,11 @@ void flow_build_sequence(FlowBuilder *builder)
         builder->node = &graph->nodes[i];
         if (builder->node->type == NULL)
             continue;
-        if (builder->node->handles != NULL)
+        if (builder->node->handles != NULL || builder->node->type->proceed != NULL)
             flow_build_error(builder, NULL, "Add \"edges\" to the document.",
-                             "this node chooses among edges, and the document has none");
+                             "this node needs edges, and the document has none");
         else
-            add_edge(builder, FLOW_EDGE_ORDINARY, (FlowEdge){.target = &graph->nodes[i + 1]});
+            flow_build_add_edge(builder, FLOW_EDGE_ORDINARY,
+                                (FlowEdge){.target = &graph->nodes[i + 1]});
     }
 }

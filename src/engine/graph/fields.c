@@ -2,8 +2,8 @@
  * The readers of single fields. What they return is owned by the graph, which holds the document.
  */
 #include "base/text.h"
-#include "engine/graph/builder.h"
 #include "engine/convert.h"
+#include "engine/graph/builder.h"
 
 static void report(FlowBuilder *builder, const char *key, const FlowError *error)
 {
@@ -63,6 +63,30 @@ bool flow_field_bool(FlowBuilder *builder, const char *key, bool initial)
     const FlowValue *value = flow_field(builder, key, FLOW_BOOL, FLOW_OPTIONAL);
 
     return value != NULL ? flow_bool_get(value) : initial;
+}
+
+int64_t flow_field_integer(FlowBuilder *builder, const char *key, int64_t lowest, int64_t highest,
+                           int64_t initial)
+{
+    const FlowValue *value = fetch(builder, key, FLOW_OPTIONAL);
+    FlowError error;
+
+    if (value != NULL && !flow_to_integer(value, lowest, highest, &initial, &error))
+    {
+        report(builder, key, &error);
+        return lowest;
+    }
+    return initial;
+}
+
+FlowDuration flow_field_duration(FlowBuilder *builder, const char *key, FlowDuration initial)
+{
+    const FlowValue *value = fetch(builder, key, FLOW_OPTIONAL);
+    FlowError error;
+
+    if (value != NULL && !flow_to_duration(value, &initial, &error))
+        report(builder, key, &error);
+    return initial;
 }
 
 int flow_field_choice(FlowBuilder *builder, const char *key, const char *const *choices,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/node_type.h"
 #include "value/number.h"
 
 void flow_graph_free(FlowGraph *graph)
@@ -19,7 +20,7 @@ static FlowNode *find(const FlowGraph *graph, const FlowValue *index, const char
 
 FlowNode *flow_graph_find_id(const FlowGraph *graph, const char *id)
 {
-    return find(graph, graph->index_by_id, id);
+    return *id == '\0' ? graph->keeper : find(graph, graph->index_by_id, id);
 }
 
 FlowNode *flow_graph_find_name(const FlowGraph *graph, const char *name)
@@ -27,41 +28,78 @@ FlowNode *flow_graph_find_name(const FlowGraph *graph, const char *name)
     return find(graph, graph->index_by_name, name);
 }
 
+bool flow_node_has_way_out(const FlowNode *node)
+{
+    return node->edges[FLOW_EDGE_ORDINARY].count > 0 || node->edges[FLOW_EDGE_HANDLE].count > 0 ||
+           node->edges[FLOW_EDGE_ELSE].count > 0;
+}
+
+const FlowRegion *flow_node_round(const FlowNode *node)
+{
+    const FlowRegion *region = node->region;
+
+    while (region->opener != NULL && !region->is_undo && !region->opener->type->has_rounds)
+        region = region->opener->region;
+    return region;
+}
+
+static void add_names(FlowValue *names, const FlowNode *node)
+{
+    for (size_t i = 0; i < node->references.count; i++)
+    {
+        FlowReference reference = node->references.items[i];
+
+        if (reference.root == FLOW_ROOT_NODES)
+            flow_object_set(names, reference.name, NULL);
+        else if (reference.root == FLOW_ROOT_ITEM || reference.root == FLOW_ROOT_INDEX)
+            flow_object_set(
+                names, reference.root == FLOW_ROOT_ITEM ? FLOW_NAME_ITEM : FLOW_NAME_INDEX, NULL);
+    }
+}
+
+typedef struct Search
+{
+    size_t *reached;
+    size_t count;
+    bool *seen;
+} Search;
+
+static void reach(Search *search, const FlowNode *node)
+{
+    if (!search->seen[node->index])
+        search->reached[search->count++] = node->index;
+    search->seen[node->index] = true;
+}
+
+/* The end of a branch leads back to its opener, whether or not an edge says so. */
 static FlowValue *find_live_names(const FlowGraph *graph, const FlowNode *from)
 {
     FlowValue *names = flow_object_new();
-    size_t *reached = flow_alloc(graph->node_count * sizeof(*reached));
-    bool *seen = flow_alloc(graph->node_count);
-    size_t count = 0;
+    Search search = {.reached = flow_alloc(graph->node_count * sizeof(size_t)),
+                     .seen = flow_alloc(graph->node_count)};
 
-    reached[count++] = from->index;
-    seen[from->index] = true;
-    for (size_t next = 0; next < count; next++)
+    if (from != graph->keeper)
+        reach(&search, from);
+    for (size_t next = 0; next < search.count; next++)
     {
-        const FlowNode *node = &graph->nodes[reached[next]];
+        const FlowNode *node = &graph->nodes[search.reached[next]];
 
-        for (size_t i = 0; i < node->references.count; i++)
-            if (node->references.items[i].root == FLOW_ROOT_NODES)
-                flow_object_set(names, node->references.items[i].name, NULL);
+        add_names(names, node);
         for (int kind = 0; kind < FLOW_EDGE_KINDS; kind++)
             for (size_t i = 0; i < node->edges[kind].count; i++)
-            {
-                size_t target = node->edges[kind].items[i].target->index;
-
-                if (!seen[target])
-                    reached[count++] = target;
-                seen[target] = true;
-            }
+                reach(&search, node->edges[kind].items[i].target);
+        if (node->region->opener != NULL && !node->region->is_undo)
+            reach(&search, node->region->opener);
     }
-    free(reached);
-    free(seen);
+    free(search.reached);
+    free(search.seen);
     return names;
 }
 
 const FlowValue *flow_graph_live_names(FlowGraph *graph, const FlowNode *node)
 {
     if (node->live_names == NULL)
-        graph->nodes[node->index].live_names =
+        ((FlowNode *)node)->live_names =
             flow_value_keep(&graph->arena, find_live_names(graph, node));
     return node->live_names;
 }

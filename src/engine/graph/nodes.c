@@ -8,7 +8,7 @@
 #include "engine/node_type.h"
 #include "value/number.h"
 
-static const char *const common_keys[] = {"alias", "timeout", "background", NULL};
+static const char *const common_keys[] = {"alias", "timeout", "background", "retry", "limit", NULL};
 
 static const FlowNodeType *read_type(FlowBuilder *builder)
 {
@@ -22,7 +22,7 @@ static const FlowNodeType *read_type(FlowBuilder *builder)
             return *type;
     for (const FlowNodeType *const *type = builder->types; *type != NULL; type++)
         flow_nearest_consider(&nearest, (*type)->name);
-    flow_build_unknown(builder, NULL, "type", name, (const char *[]){nearest.name, NULL}, NULL);
+    flow_build_unknown(builder, NULL, "type", name, FLOW_KEYS(nearest.name), NULL);
     return NULL;
 }
 
@@ -100,15 +100,15 @@ static const char *make_history_label(FlowBuilder *builder, const FlowNode *node
     return label;
 }
 
-static void note_waiting(FlowBuilder *builder, const FlowNode *node)
+void flow_build_note_waiting(FlowBuilder *builder)
 {
     FlowGraph *graph = builder->graph;
 
     if (graph->waiting_node == NULL)
-        graph->waiting_node = node;
+        graph->waiting_node = builder->node;
     if (graph->sync)
-        flow_build_error(builder, NULL, "Remove the node, or the flow's \"sync\".",
-                         "a sync flow cannot have a node that waits or runs in the background");
+        flow_build_error(builder, NULL, "Remove what waits, or the flow's \"sync\".",
+                         "a sync flow cannot wait, retry, queue or run in the background");
 }
 
 static void compile_data(FlowBuilder *builder, FlowNode *node, const FlowValue *data)
@@ -119,8 +119,10 @@ static void compile_data(FlowBuilder *builder, FlowNode *node, const FlowValue *
     node->history_label = make_history_label(builder, node);
     node->background = flow_field_bool(builder, "background", false);
     node->timeout = flow_field_span(builder, "timeout");
-    if (node->background || node->type->can_wait)
-        note_waiting(builder, node);
+    flow_build_policies(builder, node);
+    flow_build_enter(builder, data, "%s", "");
+    if (node->background || node->retry != NULL || node->limit != NULL || node->type->can_wait)
+        flow_build_note_waiting(builder);
     node->type->compile(builder, node);
     node->data_reference_count = node->references.count;
 }

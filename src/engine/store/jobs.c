@@ -1,45 +1,45 @@
 /*
- * The rows of jobs, and the queues that they stand in.
- *
- * A job stands in its queue while it has a turn and no worker. Settling clears both, so the indexes
- * that workers read hold no finished work.
+ * The rows of jobs.
  */
-#include "engine/store/sql.h"
+#include "engine/store/jobs.h"
 
-#define JOB_COLUMNS                                                                                \
-    "id, instance_id, definition_id, node, status, seq, attempt, started_at, lane, due_at, turn, " \
-    "topic, coalesce(worker, -1), strikes"
 #define SELECT_JOBS "SELECT " JOB_COLUMNS ", input, state FROM @jobs AS it "
-#define IN_A_QUEUE "turn IS NOT NULL AND worker IS NULL"
 
 static void read_job(const FlowDatum *cell, FlowJobRow *row)
 {
     row->id = next_int(&cell);
     row->instance_id = next_int(&cell);
     row->definition_id = next_int(&cell);
+    row->parent_id = next_int(&cell);
     row->node = next_text(&cell);
     row->status = next_status(&cell);
     row->seq = next_int(&cell);
     row->attempt = next_int(&cell);
     row->started_at = next_time(&cell);
+    row->topic = next_text(&cell);
     row->lane = (FlowLane)next_int(&cell);
     row->due_at = next_time(&cell);
+    row->deadline = next_time(&cell);
     row->turn = next_time(&cell);
-    row->topic = next_text(&cell);
     row->worker = next_int(&cell);
+    row->was_claimed = next_int(&cell) != 0;
     row->strikes = next_int(&cell);
+    row->gate = next_text(&cell);
+    row->gate_turn = next_time(&cell);
+    row->queue = next_text(&cell);
+    row->lease = next_int(&cell);
     row->input = next_text(&cell);
     row->state = next_text(&cell);
 }
 
-static void read_only_job(const FlowRows *rows, FlowJobRow *row)
+void flow_store_read_only_job(const FlowRows *rows, FlowJobRow *row)
 {
     *row = (FlowJobRow){0};
     if (rows->count > 0)
         read_job(rows->cells, row);
 }
 
-static void read_jobs(const FlowRows *rows, FlowJobRows *jobs)
+void flow_store_read_jobs(const FlowRows *rows, FlowJobRows *jobs)
 {
     jobs->count = (size_t)rows->count;
     jobs->items = flow_arena_alloc(rows->arena, jobs->count * sizeof(FlowJobRow));
@@ -62,26 +62,23 @@ bool flow_store_find_job_instance(FlowHost *host, FlowArena *arena, int64_t id,
 bool flow_store_get_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
                         FlowError *error)
 {
-    static const FlowStatement get = {SELECT_JOBS "WHERE id = $1"};
+    static const FlowStatement get = {SELECT_JOBS "WHERE id = $1 {lock}"};
     FlowRows rows = {.arena = arena};
 
     if (!EXECUTE(host, &get, &rows, error, int_datum(id)))
         return false;
-    read_only_job(&rows, row);
+    flow_store_read_only_job(&rows, row);
     return true;
 }
 
-bool flow_store_find_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
-                         FlowJobRow *row, FlowError *error)
+static bool get_jobs(FlowHost *host, const FlowStatement *get, FlowArena *arena, int64_t id,
+                     FlowJobRows *jobs, FlowError *error)
 {
-    /* "+ 0" keeps the planner from walking the primary key in search of a match. */
-    static const FlowStatement find = {
-        SELECT_JOBS "WHERE instance_id = $1 AND topic = $2 ORDER BY id + 0 DESC LIMIT 1"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &find, &rows, error, int_datum(instance_id), text_datum(topic)))
+    if (!EXECUTE(host, get, &rows, error, int_datum(id)))
         return false;
-    read_only_job(&rows, row);
+    flow_store_read_jobs(&rows, jobs);
     return true;
 }
 
@@ -90,133 +87,115 @@ bool flow_store_get_open_jobs(FlowHost *host, FlowArena *arena, int64_t instance
 {
     static const FlowStatement get = {
         SELECT_JOBS "WHERE instance_id = $1 AND status = 'pending' ORDER BY seq {lock}"};
+
+    return get_jobs(host, &get, arena, instance_id, jobs, error);
+}
+
+bool flow_store_get_branch_jobs(FlowHost *host, FlowArena *arena, int64_t parent_id,
+                                FlowJobRows *jobs, FlowError *error)
+{
+    static const FlowStatement get = {SELECT_JOBS "WHERE parent_id = $1 ORDER BY seq {lock}"};
+
+    return get_jobs(host, &get, arena, parent_id, jobs, error);
+}
+
+/* In both, "+ 0" keeps the planner from walking the primary key in search of a match. */
+bool flow_store_next_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
+                         int64_t after, FlowJobRow *row, FlowError *error)
+{
+    static const FlowStatement next = {
+        SELECT_JOBS "WHERE instance_id = $1 AND topic = $2 AND id + 0 > $3 ORDER BY id + 0 "
+                    "LIMIT 1 {lock}"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &get, &rows, error, int_datum(instance_id)))
+    if (!EXECUTE(host, &next, &rows, error, int_datum(instance_id), text_datum(topic),
+                 int_datum(after)))
         return false;
-    read_jobs(&rows, jobs);
+    flow_store_read_only_job(&rows, row);
     return true;
 }
 
-/* $1 to $7 in both of the statements below. */
+bool flow_store_last_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
+                         FlowJobRow *row, FlowError *error)
+{
+    static const FlowStatement last = {
+        SELECT_JOBS "WHERE instance_id = $1 AND topic = $2 ORDER BY id + 0 DESC LIMIT 1 {lock}"};
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, &last, &rows, error, int_datum(instance_id), text_datum(topic)))
+        return false;
+    flow_store_read_only_job(&rows, row);
+    return true;
+}
+
+static FlowDatum if_task(const FlowJobRow *row, int64_t integer)
+{
+    return (FlowDatum){.type = FLOW_DATUM_INT, .is_null = row->queue == NULL, .integer = integer};
+}
+
+/* $1 to $14 in both of the statements below. */
 #define WAITING_DATUMS(row)                                                                        \
-    int_datum((row)->id), int_datum((row)->lane), time_datum((row)->due_at),                       \
-        time_datum((row)->turn), text_datum((row)->topic), text_datum((row)->input),               \
-        text_datum((row)->state)
+    int_datum((row)->id), text_datum((row)->topic), text_datum((row)->input),                      \
+        text_datum((row)->state), int_datum((row)->lane), time_datum((row)->due_at),               \
+        time_datum((row)->deadline), time_datum((row)->turn), int_datum((row)->is_held),           \
+        text_datum((row)->gate), time_datum((row)->gate_turn), text_datum((row)->queue),           \
+        if_task(row, (row)->owner), if_task(row, (row)->queue_turn)
 
 bool flow_store_add_job(FlowHost *host, const FlowJobRow *row, FlowError *error)
 {
     static const FlowStatement add = {
-        "INSERT INTO @jobs (id, lane, due_at, turn, topic, input, state, instance_id, "
-        "definition_id, node, type, seq, attempt, started_at, status, strikes) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 'pending', 0)"};
+        "INSERT INTO @jobs (id, topic, input, state, lane, due_at, deadline, turn, held, gate, "
+        "gate_turn, queue, owner, queue_turn, instance_id, definition_id, parent_id, node, type, "
+        "seq, attempt, started_at, status, strikes, was_claimed) VALUES ($1, $2, $3, $4, $5, $6, "
+        "$7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, 'pending', "
+        "0, 0)"};
 
     return EXECUTE(host, &add, NO_ROWS, error, WAITING_DATUMS(row), int_datum(row->instance_id),
-                   int_datum(row->definition_id), text_datum(row->node), text_datum(row->type),
-                   int_datum(row->seq), int_datum(row->attempt), time_datum(row->started_at));
+                   int_datum(row->definition_id), id_datum(row->parent_id), text_datum(row->node),
+                   text_datum(row->type), int_datum(row->seq), int_datum(row->attempt),
+                   time_datum(row->started_at));
 }
 
 bool flow_store_update_job(FlowHost *host, const FlowJobRow *row, FlowError *error)
 {
     static const FlowStatement update = {
-        "UPDATE @jobs SET lane = $2, due_at = $3, turn = $4, topic = $5, input = $6, state = $7, "
-        "worker = NULL, strikes = 0 WHERE id = $1"};
+        "UPDATE @jobs SET topic = $2, input = $3, state = $4, lane = $5, due_at = $6, "
+        "deadline = $7, turn = $8, held = $9, gate = $10, gate_turn = $11, queue = $12, "
+        "owner = $13, queue_turn = $14, worker = NULL, strikes = 0, was_claimed = 0 WHERE id = $1"};
 
     return EXECUTE(host, &update, NO_ROWS, error, WAITING_DATUMS(row));
 }
 
+bool flow_store_detach_job(FlowHost *host, int64_t id, const char *state, FlowError *error)
+{
+    static const FlowStatement detach = {
+        "UPDATE @jobs SET parent_id = NULL, state = $2, held = 0 WHERE id = $1"};
+
+    return EXECUTE(host, &detach, NO_ROWS, error, int_datum(id), text_datum(state));
+}
+
 bool flow_store_settle_job(FlowHost *host, int64_t id, FlowStatus status, const char *topic,
-                           FlowError *error)
+                           const char *failure, FlowError *error)
 {
     static const FlowStatement settle = {
-        "UPDATE @jobs SET status = $2, topic = $3, turn = NULL, worker = NULL, input = NULL, "
-        "state = NULL WHERE id = $1"};
+        "UPDATE @jobs SET status = $2, topic = $3, error = $4, parent_id = NULL, turn = NULL, "
+        "worker = NULL, gate = NULL, queue = NULL, lease = NULL, input = NULL, state = NULL "
+        "WHERE id = $1"};
 
     return EXECUTE(host, &settle, NO_ROWS, error, int_datum(id), status_datum(status),
-                   text_datum(topic));
+                   text_datum(topic), text_datum(failure));
 }
 
-bool flow_store_next_queue(FlowHost *host, FlowArena *arena, FlowQueueId after, FlowWakeup *head,
-                           FlowError *error)
+bool flow_store_hold_jobs(FlowHost *host, FlowArena *arena, int64_t instance_id, bool held,
+                          FlowJobRows *jobs, FlowError *error)
 {
-    static const FlowStatement next = {
-        "SELECT lane, definition_id, turn FROM @jobs WHERE (lane, definition_id) > ($1, $2) "
-        "AND " IN_A_QUEUE " ORDER BY lane, definition_id, turn LIMIT 1"};
+    static const FlowStatement hold = {
+        "UPDATE @jobs SET held = $2 WHERE instance_id = $1 AND status = 'pending' "
+        "RETURNING " JOB_COLUMNS ", NULL, NULL"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &next, &rows, error, int_datum(after.lane), int_datum(after.definition_id)))
+    if (!EXECUTE(host, &hold, &rows, error, int_datum(instance_id), int_datum(held)))
         return false;
-    *head = (FlowWakeup){.turn = FLOW_NEVER};
-    if (rows.count > 0)
-        *head = (FlowWakeup){{(int32_t)rows.cells[0].integer, (int32_t)rows.cells[1].integer},
-                             rows.cells[2].integer};
-    return true;
-}
-
-bool flow_store_next_turn(FlowHost *host, FlowArena *arena, FlowWakeup from, int64_t *turn,
-                          FlowError *error)
-{
-    static const FlowStatement next = {
-        "SELECT turn FROM @jobs WHERE lane = $1 AND definition_id = $2 AND turn >= $3 "
-        "AND " IN_A_QUEUE " ORDER BY turn LIMIT 1"};
-    FlowRows rows = {.arena = arena};
-
-    if (!EXECUTE(host, &next, &rows, error, int_datum(from.queue.lane),
-                 int_datum(from.queue.definition_id), int_datum(from.turn)))
-        return false;
-    *turn = rows.count > 0 ? rows.cells[0].integer : FLOW_NEVER;
-    return true;
-}
-
-bool flow_store_claim_jobs(FlowHost *host, FlowArena *arena, FlowWakeup from, int64_t until,
-                           int64_t limit, int worker, FlowJobRows *jobs, FlowError *error)
-{
-    /* Only a request needs its input and state now; the others are read with their instance. */
-    static const FlowStatement claim = {
-        "UPDATE @jobs SET worker = $6 WHERE id {among}(SELECT id FROM @jobs AS it WHERE lane = $1 "
-        "AND definition_id = $2 AND turn >= $3 AND turn <= $4 AND " IN_A_QUEUE
-        " ORDER BY turn LIMIT $5 {skip}){/among} RETURNING " JOB_COLUMNS
-        ", CASE WHEN lane = $7 THEN input END, CASE WHEN lane = $7 THEN state END"};
-    FlowRows rows = {.arena = arena};
-
-    if (!EXECUTE(host, &claim, &rows, error, int_datum(from.queue.lane),
-                 int_datum(from.queue.definition_id), int_datum(from.turn), int_datum(until),
-                 int_datum(limit), int_datum(worker), int_datum(FLOW_LANE_REQUEST)))
-        return false;
-    read_jobs(&rows, jobs);
-    return true;
-}
-
-bool flow_store_release_jobs(FlowHost *host, unsigned living, bool suspect, FlowError *error)
-{
-    static const FlowStatement release = {
-        "UPDATE @jobs SET worker = NULL, strikes = CASE WHEN strikes = 0 THEN $2 ELSE strikes END "
-        "WHERE worker IS NOT NULL AND ($1 >> worker) & 1 = 0"};
-
-    return EXECUTE(host, &release, NO_ROWS, error, int_datum(living), int_datum(suspect));
-}
-
-bool flow_store_set_strikes(FlowHost *host, int64_t id, int64_t strikes, FlowError *error)
-{
-    static const FlowStatement set = {"UPDATE @jobs SET strikes = $2 WHERE id = $1"};
-
-    return EXECUTE(host, &set, NO_ROWS, error, int_datum(id), int_datum(strikes));
-}
-
-bool flow_store_get_backlog(FlowHost *host, FlowArena *arena, FlowTime now, FlowBacklog *backlog,
-                            FlowError *error)
-{
-    static const FlowStatement get = {
-        "SELECT count(*), min(due_at), (SELECT count(*) FROM @jobs WHERE worker IS NOT NULL) "
-        "FROM @jobs WHERE turn <= $1 AND " IN_A_QUEUE};
-    FlowRows rows = {.arena = arena};
-    const FlowDatum *cell;
-
-    if (!EXECUTE(host, &get, &rows, error, time_datum(now)))
-        return false;
-    cell = rows.cells;
-    backlog->due = next_int(&cell);
-    backlog->oldest_due_at = next_time(&cell);
-    backlog->running = next_int(&cell);
+    flow_store_read_jobs(&rows, jobs);
     return true;
 }

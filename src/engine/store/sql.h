@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "engine/store/store.h"
 
 static inline FlowDatum int_datum(int64_t integer)
@@ -17,6 +16,12 @@ static inline FlowDatum int_datum(int64_t integer)
 static inline FlowDatum time_datum(FlowTime time)
 {
     return (FlowDatum){.type = FLOW_DATUM_INT, .is_null = time == FLOW_NEVER, .integer = time};
+}
+
+/* An id that is 0 for none. */
+static inline FlowDatum id_datum(int64_t id)
+{
+    return (FlowDatum){.type = FLOW_DATUM_INT, .is_null = id == 0, .integer = id};
 }
 
 static inline FlowDatum text_datum(const char *text)
@@ -52,7 +57,7 @@ static inline const char *next_text(const FlowDatum **cell)
 
 static inline FlowStatus next_status(const FlowDatum **cell)
 {
-    return (FlowStatus)flow_text_index(flow_status_names, next_text(cell));
+    return flow_status_find(next_text(cell));
 }
 
 /* Run `statement` with the datums that follow as its parameters. */

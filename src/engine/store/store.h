@@ -14,11 +14,12 @@
 typedef struct FlowDefinitionRow
 {
     int64_t id;
-    const char *hash; /* of all that follows but the version */
+    const char *hash; /* of its name, owner, search path and document */
     FlowRole owner;
+    int64_t version;
+    bool is_disabled; /* the one thing that does change, for all of a flow's versions at once */
 
     /* Only in a row that was read whole. */
-    int64_t version;
     const char *name;
     const char *search_path;
     const char *document;
@@ -27,12 +28,19 @@ typedef struct FlowDefinitionRow
 /* Keep others from defining `name` until this transaction ends. */
 bool flow_store_lock_flow(FlowHost *host, const char *name, FlowError *error);
 
-/* Version 0 is the latest. Reads the version's number too. */
+/* Version 0 is the latest. */
 bool flow_store_find_definition(FlowHost *host, FlowArena *arena, const char *name, int64_t version,
                                 FlowDefinitionRow *row, FlowError *error);
 bool flow_store_get_definition(FlowHost *host, FlowArena *arena, int64_t id, bool whole,
                                FlowDefinitionRow *row, FlowError *error);
 bool flow_store_add_definition(FlowHost *host, const FlowDefinitionRow *row, FlowError *error);
+
+bool flow_store_set_disabled(FlowHost *host, const char *name, bool disabled, FlowError *error);
+bool flow_store_count_unfinished(FlowHost *host, FlowArena *arena, const char *name, int64_t *count,
+                                 FlowError *error);
+
+/* Remove a flow with its versions, its instances and all their rows. */
+bool flow_store_remove_flow(FlowHost *host, const char *name, FlowError *error);
 
 /* A role's config (JSON) and secrets (text). Setting NULL removes one. */
 typedef enum FlowShelf
@@ -49,36 +57,40 @@ bool flow_store_set_value(FlowHost *host, FlowShelf shelf, FlowRole owner, const
 typedef struct FlowInstanceRow
 {
     int64_t id;
-    FlowDefinitionRow definition; /* not whole */
+    FlowDefinitionRow definition; /* only its id, hash and owner */
     FlowStatus status;
     const char *salt; /* from which tokens derive; NULL until one is needed */
+    int64_t root_id;  /* the outermost instance that waits for this one, or 0 */
 
     /* Only in a row that was locked. */
+    int64_t parent_id; /* or 0 */
     const char *key;
-    const char *input;
+    const char *input;  /* NULL if it is large, and so is part 0 */
     const char *vars;   /* in an update, NULL keeps it */
     const char *output; /* never read with the row; in an update, NULL keeps it */
     const char *error;
+    const char *state; /* see FlowLedger */
     FlowTime started_at;
     FlowTime finished_at;
     int64_t priority;
     int64_t visits;    /* begun so far: the last step's seq */
-    int64_t parts;     /* rows of history so far */
+    int64_t parts;     /* the last number given to a part or a row of history */
     int64_t open_jobs; /* pending rows in jobs */
     bool has_output;
     bool has_letters;
 } FlowInstanceRow;
 
 /*
- * The lock on an instance's row guards all its other rows, and is taken first. Without `wait`, an
- * instance that another transaction holds is not found.
+ * The lock on an instance's row guards all its other rows. Locks are taken on the root, then on the
+ * instance, then on its jobs; so this finds an instance only if its root is `root_id`. Without
+ * `wait`, it does not find one that another transaction holds.
  */
-bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, bool wait,
-                              FlowInstanceRow *row, FlowError *error);
+bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, int64_t root_id,
+                              bool wait, FlowInstanceRow *row, FlowError *error);
 bool flow_store_peek_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
                               FlowError *error);
-bool flow_store_get_output(FlowHost *host, FlowArena *arena, int64_t id, const char **output,
-                           FlowError *error);
+bool flow_store_get_outcome(FlowHost *host, FlowArena *arena, int64_t id, const char **output,
+                            const char **failure, FlowError *error);
 bool flow_store_add_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error);
 bool flow_store_update_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error);
 
@@ -90,6 +102,15 @@ bool flow_store_find_key(FlowHost *host, FlowArena *arena, const char *flow, con
 
 bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, FlowTime base_time,
                             const char *steps, FlowError *error);
+
+/* A value that an instance keeps apart from its row, so as not to write it again. */
+bool flow_store_add_part(FlowHost *host, int64_t instance_id, int64_t number, const char *data,
+                         FlowError *error);
+bool flow_store_get_part(FlowHost *host, FlowArena *arena, int64_t instance_id, int64_t number,
+                         const char **data, FlowError *error);
+
+/* All but part 0. */
+bool flow_store_remove_parts(FlowHost *host, int64_t instance_id, FlowError *error);
 
 /* Something that was delivered before the flow waited for it. */
 typedef struct FlowLetterRow
@@ -115,20 +136,34 @@ typedef struct FlowJobRow
     int64_t id;
     int64_t instance_id;
     int64_t definition_id;
+    int64_t parent_id; /* the job of the visit that opened its branch, or 0 */
     const char *node;
     const char *type;
     FlowStatus status;
     int64_t seq; /* of its step */
     int64_t attempt;
     FlowTime started_at;
-    FlowLane lane;
-    FlowTime due_at;
-    int64_t turn; /* its place in its queue; FLOW_NEVER if it stands in none */
     const char *topic;
     const char *input;
     const char *state;
-    int64_t worker;  /* that holds it, or -1 */
-    int64_t strikes; /* see worker/batch.c */
+
+    FlowLane lane;
+    FlowTime due_at;
+    FlowTime deadline; /* when the node's timeout passes */
+    int64_t turn;      /* its place in its queue; FLOW_NEVER if it stands in none */
+    bool is_held;      /* its instance is paused, so nobody takes it */
+    int64_t worker;    /* that has claimed it, or -1 */
+    bool was_claimed;  /* ever */
+    int64_t strikes;   /* see worker/batch.c */
+
+    const char *gate;  /* that it waits at, or has passed */
+    int64_t gate_turn; /* FLOW_NEVER once it has passed */
+
+    /* A task has a queue until it is claimed, and a lease from then on. */
+    const char *queue;
+    FlowRole owner;     /* never read */
+    int64_t queue_turn; /* read only by a claim */
+    FlowDuration lease;
 } FlowJobRow;
 
 typedef struct FlowJobRows
@@ -139,22 +174,36 @@ typedef struct FlowJobRows
 
 bool flow_store_find_job_instance(FlowHost *host, FlowArena *arena, int64_t id,
                                   int64_t *instance_id, FlowError *error);
+
+/* These lock what they read, since claims change jobs without the lock on their instance. */
 bool flow_store_get_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
                         FlowError *error);
-
-/* The newest job on `topic`. */
-bool flow_store_find_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
-                         FlowJobRow *row, FlowError *error);
 bool flow_store_get_open_jobs(FlowHost *host, FlowArena *arena, int64_t instance_id,
                               FlowJobRows *rows, FlowError *error);
+bool flow_store_get_branch_jobs(FlowHost *host, FlowArena *arena, int64_t parent_id,
+                                FlowJobRows *rows, FlowError *error);
+
+/* The oldest job on `topic` whose id is above `after`; and the newest of all. */
+bool flow_store_next_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
+                         int64_t after, FlowJobRow *row, FlowError *error);
+bool flow_store_last_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
+                         FlowJobRow *row, FlowError *error);
+
 bool flow_store_add_job(FlowHost *host, const FlowJobRow *row, FlowError *error);
 
 /* Have a pending job wait for something else. No worker holds it afterwards. */
 bool flow_store_update_job(FlowHost *host, const FlowJobRow *row, FlowError *error);
 
+/* Take a job out of its branch and give it a new state, and leave it to whoever has it. */
+bool flow_store_detach_job(FlowHost *host, int64_t id, const char *state, FlowError *error);
+
 /* Make a job final, and drop all that it needed only to wait, but for `topic`. */
 bool flow_store_settle_job(FlowHost *host, int64_t id, FlowStatus status, const char *topic,
-                           FlowError *error);
+                           const char *failure, FlowError *error);
+
+/* Hold or let go all of an instance's pending jobs, and return them, without input and state. */
+bool flow_store_hold_jobs(FlowHost *host, FlowArena *arena, int64_t instance_id, bool held,
+                          FlowJobRows *rows, FlowError *error);
 
 /* The head of the first queue after `after` that has a job in it. Its turn is FLOW_NEVER if none.
  */
@@ -185,5 +234,59 @@ typedef struct FlowBacklog
 
 bool flow_store_get_backlog(FlowHost *host, FlowArena *arena, FlowTime now, FlowBacklog *backlog,
                             FlowError *error);
+
+/* The first owner above `after` who has tasks in `queue`, or -1. Start with -1. */
+bool flow_store_next_task_owner(FlowHost *host, FlowArena *arena, const char *queue, FlowRole after,
+                                FlowRole *owner, FlowError *error);
+
+/* Lease the first of that owner's tasks. The rows have their input. */
+bool flow_store_claim_tasks(FlowHost *host, FlowArena *arena, const char *queue, FlowRole owner,
+                            int64_t limit, FlowDuration lease, FlowJobRows *rows, FlowError *error);
+
+/* Begin a pending task's lease anew. `row` is what it then is. */
+bool flow_store_renew_lease(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
+                            FlowError *error);
+
+/* What the view flow_assignments shows of a `manual` node's job. */
+bool flow_store_add_assignment(FlowHost *host, int64_t instance_id, int64_t job_id,
+                               const char *assignee, const char *title, const char *details,
+                               FlowError *error);
+bool flow_store_answer_assignment(FlowHost *host, int64_t instance_id, int64_t job_id,
+                                  const char *assignee, FlowStatus status, const char *values,
+                                  FlowError *error);
+bool flow_store_close_assignments(FlowHost *host, int64_t instance_id, int64_t job_id,
+                                  FlowStatus status, FlowError *error);
+
+typedef struct FlowGateRow
+{
+    bool is_locked;   /* by us; otherwise another transaction has it */
+    bool is_new;      /* we have just made it */
+    FlowTime next_at; /* when its rate next lets one pass */
+} FlowGateRow;
+
+/* Lock a gate if nobody has, making its row if there is none. */
+bool flow_store_try_gate(FlowHost *host, FlowArena *arena, const char *gate, FlowGateRow *row,
+                         FlowError *error);
+bool flow_store_set_gate(FlowHost *host, const char *gate, FlowTime next_at, FlowError *error);
+bool flow_store_remove_gate(FlowHost *host, const char *gate, FlowError *error);
+bool flow_store_count_passed(FlowHost *host, FlowArena *arena, const char *gate, int64_t *count,
+                             FlowError *error);
+
+/* The state of the first job that waits at a gate, or NULL. */
+bool flow_store_first_at_gate(FlowHost *host, FlowArena *arena, const char *gate,
+                              const char **state, FlowError *error);
+
+/* Let the first jobs pass, into the run lane. The rows have no input and no state. */
+bool flow_store_pass_gate(FlowHost *host, FlowArena *arena, const char *gate, int64_t limit,
+                          FlowJobRows *rows, FlowError *error);
+
+/* A nudge asks a worker to look at a gate, no sooner than `due_at`. */
+bool flow_store_add_nudge(FlowHost *host, const char *gate, FlowTime due_at, FlowError *error);
+bool flow_store_next_nudge(FlowHost *host, FlowArena *arena, FlowTime from, FlowTime *due_at,
+                           FlowError *error);
+
+/* Remove about `limit` of the first that are due from `from` to `until`, and add their gates. */
+bool flow_store_take_nudges(FlowHost *host, FlowArena *arena, FlowTime from, FlowTime until,
+                            int64_t limit, FlowValue *gates, FlowError *error);
 
 #endif
