@@ -12,6 +12,8 @@ from harness.database import Error
 from harness.sqlite import EXTENSION, SQLite
 from harness.support import DEADLINE
 
+pytestmark = pytest.mark.sqlite
+
 DOUBLE = {"nodes": [node("c", "calculate", expression="input * 2")]}
 # Statements that call flow_run() with `n`, from each kind of place.
 CALLERS = {
