@@ -1,11 +1,15 @@
 /*
  * A parameter takes the type that its statement needs. Where the statement does not care, which to
  * PostgreSQL means text, a number, a boolean, a list or an object keeps a type of its own.
+ *
+ * Types are chosen by the kinds of the values: 'i' and 'l' are whole numbers that fit 32 and 64
+ * bits, 'n' is any other number, 'b' a boolean, 'j' a list or an object, and 's' a string or null.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
@@ -23,6 +27,7 @@ typedef struct Analysis
     RawStmt *statement;
     int count;
     Oid *types; /* InvalidOid for one that the statement does not mention */
+    Query *query;
     ErrorData *failure;
 } Analysis;
 
@@ -33,7 +38,9 @@ static char kind_of(const FlowValue *value)
     switch (flow_value_kind(value))
     {
         case FLOW_NUMBER:
-            return flow_int_get(value, &integer) && integer == (int32)integer ? 'i' : 'n';
+            if (!flow_int_get(value, &integer))
+                return 'n';
+            return integer == (int32)integer ? 'i' : 'l';
         case FLOW_BOOL:
             return 'b';
         case FLOW_LIST:
@@ -51,6 +58,16 @@ static Oid own_type(char kind)
     return kind == 'j' ? JSONBOID : kind == 'b' ? BOOLOID : NUMERICOID;
 }
 
+static Oid narrowest_type(char kind)
+{
+    return kind == 'i' ? INT4OID : kind == 'l' ? INT8OID : own_type(kind);
+}
+
+static bool is_integer(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
 /* Analyze with the types in `given`, inferring those that are invalid. Keeps them if that works. */
 static bool try_types(Analysis *analysis, const Oid *given)
 {
@@ -65,8 +82,8 @@ static bool try_types(Analysis *analysis, const Oid *given)
     MemoryContextSwitchTo(context);
     PG_TRY();
     {
-        parse_analyze_varparams(copyObject(analysis->statement), analysis->sql, &types, &count,
-                                NULL);
+        analysis->query = parse_analyze_varparams(copyObject(analysis->statement), analysis->sql,
+                                                  &types, &count, NULL);
         ReleaseCurrentSubTransaction();
         analysis->types = count == analysis->count ? types : NULL;
     }
@@ -93,14 +110,103 @@ static bool mentions_all(const Analysis *analysis)
 
 static void prefer_own_type(Analysis *analysis, Oid *given, int i, char kind)
 {
+    Oid before = given[i];
+
     if (kind == 's' || (analysis->types[i] != TEXTOID && analysis->types[i] != UNKNOWNOID))
         return;
     given[i] = own_type(kind);
     if (try_types(analysis, given))
         return;
-    given[i] = INT4OID;
-    if (kind != 'i' || !try_types(analysis, given))
+    given[i] = narrowest_type(kind);
+    if (given[i] == own_type(kind) || !try_types(analysis, given))
+        given[i] = before;
+}
+
+/* Is that parameter made an integer, as on its way into a column, with no cast written for it? */
+static bool is_rounded(Node *node, void *number)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Query))
+        return query_tree_walker((Query *)node, is_rounded, number, 0);
+    if (IsA(node, FuncExpr))
+    {
+        const FuncExpr *cast = (FuncExpr *)node;
+
+        if (cast->funcformat == COERCE_IMPLICIT_CAST && is_integer(cast->funcresulttype) &&
+            IsA(linitial(cast->args), Param) &&
+            linitial_node(Param, cast->args)->paramid == *(int *)number)
+            return true;
+    }
+    return expression_tree_walker(node, is_rounded, number);
+}
+
+static bool is_too_narrow(Oid type, char kind)
+{
+    return (kind == 'n' && is_integer(type)) || (kind == 'l' && type == INT4OID) ||
+           ((kind == 'l' || kind == 'i') && type == INT2OID);
+}
+
+/*
+ * In "qty * $1" PostgreSQL infers an integer, though the statement would as well take 19.99. Where
+ * it does need one, the type stays, and the value is refused rather than rounded.
+ */
+static void widen(Analysis *analysis, Oid *given, int i, char kind)
+{
+    Oid *types = analysis->types;
+    Oid before = given[i];
+    int number = i + 1;
+
+    if (!is_too_narrow(types[i], kind))
+        return;
+    given[i] = narrowest_type(kind);
+    if (try_types(analysis, given) && !is_rounded((Node *)analysis->query, &number))
+        return;
+    given[i] = before;
+    analysis->types = types;
+}
+
+static bool is_about_types(const ErrorData *failure)
+{
+    return failure->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION ||
+           failure->sqlerrcode == ERRCODE_AMBIGUOUS_PARAMETER ||
+           failure->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
+           failure->sqlerrcode == ERRCODE_DATATYPE_MISMATCH ||
+           failure->sqlerrcode == ERRCODE_INDETERMINATE_DATATYPE ||
+           failure->sqlerrcode == ERRCODE_CANNOT_COERCE;
+}
+
+/* Raises the last failure if no guess can mend it, lest a guess's own failure hide it. */
+static bool try_guess(Analysis *analysis, Oid *given, const char *kinds, Oid (*type_of)(char),
+                      Oid string_type)
+{
+    if (!is_about_types(analysis->failure))
+        ReThrowError(analysis->failure);
+    for (int i = 0; i < analysis->count; i++)
+        given[i] = kinds[i] == 's' ? string_type : type_of(kinds[i]);
+    return try_types(analysis, given);
+}
+
+/* In "$1 + $2", "day + $1" or "to_jsonb($1)", only the values can say what is meant. */
+static void guess_types(Analysis *analysis, Oid *given, const char *kinds)
+{
+    bool is_typed = try_guess(analysis, given, kinds, own_type, InvalidOid);
+    ErrorData *first_failure = analysis->failure;
+
+    if (!is_typed && !try_guess(analysis, given, kinds, narrowest_type, InvalidOid) &&
+        !try_guess(analysis, given, kinds, own_type, TEXTOID) &&
+        !try_guess(analysis, given, kinds, narrowest_type, TEXTOID))
+        ReThrowError(is_about_types(analysis->failure) ? first_failure : analysis->failure);
+
+    /* Take back the guesses that were not needed: a numeric in "id = $3" would bar the index. */
+    for (int i = 0; i < analysis->count; i++)
+    {
+        Oid guess = given[i];
+
         given[i] = InvalidOid;
+        if (guess != InvalidOid && !try_types(analysis, given))
+            given[i] = guess;
+    }
 }
 
 /* False if the statement's parameters are not exactly ours. */
@@ -109,17 +215,14 @@ static bool infer_types(Analysis *analysis, const char *kinds)
     Oid *given = palloc0(analysis->count * sizeof(Oid));
 
     if (!try_types(analysis, given))
-    {
-        /* As in "$1 + $2", where only the values can say what is meant. */
-        for (int i = 0; i < analysis->count; i++)
-            given[i] = own_type(kinds[i]);
-        if (!try_types(analysis, given))
-            ReThrowError(analysis->failure);
-    }
+        guess_types(analysis, given, kinds);
     if (!mentions_all(analysis))
         return false;
     for (int i = 0; i < analysis->count; i++)
+    {
         prefer_own_type(analysis, given, i, kinds[i]);
+        widen(analysis, given, i, kinds[i]);
+    }
     for (int i = 0; i < analysis->count; i++)
         if (analysis->types[i] == UNKNOWNOID)
             analysis->types[i] = TEXTOID;
@@ -208,7 +311,7 @@ static char *to_text(const FlowValue *value, Oid type)
     int64_t integer;
     char *text;
 
-    if ((type == INT2OID || type == INT4OID || type == INT8OID) && flow_int_get(value, &integer))
+    if (is_integer(type) && flow_int_get(value, &integer))
         flow_buffer_add_int(&buffer, integer);
     else if (type == JSONBOID || type == JSONOID)
         flow_json_write_sorted(&buffer, value, FLOW_RECORD_LIMITS, &ignored);
