@@ -180,6 +180,10 @@ static bool take_own_timeout(const Attempt *attempt)
         return false;
     deadline_passed = false;
     QueryCancelPending = false;
+
+    /* The next deadline may have passed meanwhile, and then its cancel was consumed with ours. */
+    if (GetCurrentTimestamp() >= first_deadline)
+        cancel_at_deadline();
     return true;
 }
 
