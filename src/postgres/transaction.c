@@ -23,19 +23,35 @@
 #include "postgres/worker.h"
 
 volatile sig_atomic_t pg_in_transaction;
+bool pg_is_putting_back;
+
+/* What users' SQL can leave in a session, and no rollback takes away. */
+static void discard_session_state(void)
+{
+    DropAllPreparedStatements();
+    LockReleaseSession(USER_LOCKMETHOD);
+    ResetSequenceCaches();
+}
+
+/*
+ * A worker that is to leave starts nothing more, even in the same turn: a shutdown that comes
+ * between two transactions finds nothing to cancel, and the next one might run for hours.
+ */
+static bool may_go_on(void)
+{
+    if (pg_is_putting_back)
+        return pg_farewell == FAREWELL_NONE || pg_farewell == FAREWELL_FOR_NOW;
+    return pg_farewell == FAREWELL_NONE && !ShutdownRequestPending && pg_settings.workers > 0;
+}
 
 static void run_transaction(FlowTransactionBody body, void *context, FlowError *error)
 {
-    Farewell farewell = pg_farewell;
-
     SetCurrentStatementStartTimestamp();
     StartTransactionCommand();
     PushActiveSnapshot(GetTransactionSnapshot());
     SPI_connect();
     pg_check_surroundings();
-
-    /* A worker that already knows that it is leaving is putting back its jobs. */
-    if (pg_farewell != farewell || (pg_settings.workers == 0 && farewell == FAREWELL_NONE))
+    if (!may_go_on())
         ereport(ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("the worker is leaving"));
     if (!body(context, error))
         pg_raise(error);
@@ -67,6 +83,7 @@ static bool transact(FlowWorkerHost *host, bool writes, FlowTransactionBody body
         HOLD_INTERRUPTS();
         caught = pg_take_error(memory);
         AbortOutOfAnyTransaction();
+        discard_session_state();
         RESUME_INTERRUPTS();
     }
     PG_END_TRY();
@@ -98,9 +115,7 @@ static void end_instance(void *unused)
     /* This forgets SET CONSTRAINTS. */
     AfterTriggerEndXact(true);
     AfterTriggerBeginXact();
-    DropAllPreparedStatements();
-    LockReleaseSession(USER_LOCKMETHOD);
-    ResetSequenceCaches();
+    discard_session_state();
 }
 
 static bool isolate(FlowWorkerHost *host, FlowError *error)

@@ -79,6 +79,7 @@ static void override_setting(const char *name, const char *value)
 
 static void override_settings(void)
 {
+    override_setting("role", "none");
     override_setting("search_path", SAFE_SEARCH_PATH);
     override_setting("default_transaction_isolation", "read committed");
     override_setting("default_transaction_read_only", "off");
@@ -120,17 +121,25 @@ static void choose_lanes(void)
 
 static void start_helpers(FlowTime now)
 {
+    bool has_started = false;
+
     if (now - process.helpers_started_at < HELPER_START_INTERVAL)
         return;
     process.lacks_helpers = false;
     if (!flow_worker_needs_help(process.worker))
         return;
+    process.busy_at = now;
     for (int number = LEADER + 1; number < pg_settings.workers; number++)
         if ((process.duty.living & (1U << number)) == 0)
         {
-            process.lacks_helpers = !registry_start_worker(MyDatabaseId, number) && number == 1;
+            has_started |= registry_start_worker(MyDatabaseId, number);
+            process.lacks_helpers = !has_started;
             process.helpers_started_at = now;
         }
+
+    /* Then the slow jobs may be the leader's own, from the next turn on. */
+    if (process.lacks_helpers)
+        SetLatch(MyLatch);
 }
 
 static bool find_prepared(void *found, FlowError *error)
@@ -146,27 +155,40 @@ static bool find_prepared(void *found, FlowError *error)
     return ok;
 }
 
-/* COMMIT PREPARED wakes nobody, so the leader stays, and sweeps, while one may come. */
+static bool is_idle(FlowTime now)
+{
+    if (flow_worker_served(process.worker) != process.served ||
+        flow_worker_next_job(process.worker) < now + IDLE_TIME)
+        process.busy_at = now;
+    process.served = flow_worker_served(process.worker);
+    return now - process.busy_at >= IDLE_TIME;
+}
+
+/*
+ * COMMIT PREPARED wakes nobody, so the leader stays, and sweeps, while one may come. One that has
+ * just come is in no list any more, so a last sweep follows the look at the prepared transactions.
+ */
 static bool may_retire(FlowTime now)
 {
     bool is_prepared = true;
     FlowError error;
 
-    if (flow_worker_served(process.worker) != process.served ||
-        flow_worker_next_job(process.worker) < now + IDLE_TIME)
-        process.busy_at = now;
-    process.served = flow_worker_served(process.worker);
-    if (now - process.busy_at < IDLE_TIME)
+    if (!is_idle(now))
         return false;
     if (process.number != LEADER)
         return true;
     if (pg_settings.listen[0] != '\0' || has_helpers())
         return false;
-    if (pg_worker_host.transact(&pg_worker_host, false, find_prepared, &is_prepared, &error) &&
-        !is_prepared)
-        return true;
-    process.busy_at = now;
-    return false;
+    if (!pg_worker_host.transact(&pg_worker_host, false, find_prepared, &is_prepared, &error) ||
+        is_prepared)
+    {
+        process.busy_at = now;
+        return false;
+    }
+    flow_worker_turn(process.worker, process.duty, &(FlowWakeups){.overflowed = true});
+    start_helpers(now);
+    SetLatch(MyLatch); /* if it stays, its next turn is due sooner than it thought */
+    return is_idle(now);
 }
 
 static void report_listener(void)
@@ -276,10 +298,9 @@ void flowengine_worker_main(Datum database)
     serve();
 
     process.next_job = plan_return();
-    if (pg_farewell == FAREWELL_NONE)
-        pg_farewell = FAREWELL_FOR_NOW;
     process.worker = NULL;
-    flow_worker_free(worker, pg_farewell == FAREWELL_FOR_NOW);
+    pg_is_putting_back = true;
+    flow_worker_free(worker, pg_farewell == FAREWELL_NONE || pg_farewell == FAREWELL_FOR_NOW);
     process.is_orderly = true;
     proc_exit(0);
 }

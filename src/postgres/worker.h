@@ -23,6 +23,9 @@ extern Farewell pg_farewell;
 /* While this is set, a cancel has something to cancel. */
 extern volatile sig_atomic_t pg_in_transaction;
 
+/* Set for a worker's last transaction, in which it puts back its jobs. */
+extern bool pg_is_putting_back;
+
 /* Look at the database from inside a transaction, follow its settings, and set `pg_farewell`. */
 void pg_check_surroundings(void);
 
