@@ -19,7 +19,8 @@ FLOW_CPPFLAGS = -Isrc -D_GNU_SOURCE -DFLOW_VERSION='"$(FLOW_VERSION)"'
 FLOW_CFLAGS = -std=c11 -O2 -g -fPIC -fno-semantic-interposition -fstack-protector-strong -pthread \
 	-Wall -Wextra -Wmissing-prototypes -Wshadow -Wno-unused-parameter \
 	$(if $(filter 1,$(WERROR)),-Werror) $(COPT)
-FLOW_LIBS = -ljson-c -lcurl -lmicrohttpd -lcrypto -lunistring -l:libbidgcc000.a -lm -pthread
+FLOW_LIBS = -ljson-c -lcurl -lmicrohttpd -lcrypto -lunistring -lpcre2-8 \
+	-l:libbidgcc000.a -lm -pthread
 COMPILE = $(CC) $(FLOW_CPPFLAGS) $(FLOW_CFLAGS) -MD -MP
 
 # PostgreSQL's headers assume the first three. They have a nodes/ directory too, which ours must
