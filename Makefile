@@ -81,5 +81,5 @@ install-sqlite: $(SQLITE_EXTENSION)
 uninstall-sqlite:
 	rm -f '$(DESTDIR)$(PREFIX)/lib/flowengine.so'
 
-include mk/develop.mk
+include mk/develop.mk mk/cel.mk mk/fuzz.mk
 -include $(wildcard build/src/*/*.d build/asan/*/*/*.d)

@@ -11,7 +11,7 @@ DB ?= sqlite
 JOBS ?= $(shell nproc)
 RUN_PYTHON = PG_CONFIG='$(PG_CONFIG)' PYTHONPATH=test $(PYTHON3)
 
-TESTS = test-unit test-regress test-pgtap test-python test-sanitized
+TESTS = test-unit test-cel test-regress test-pgtap test-python test-sanitized
 LINTS = lint-format lint-tidy lint-python lint-shell lint-js
 .PHONY: demo test bench lint run-demo run-bench sanitized $(TESTS) $(LINTS)
 
@@ -88,7 +88,7 @@ test-sanitized: build/asan/flowengine.so
 
 # Lint
 
-C_FILES = $(wildcard src/*/*.[ch] test/unit/*.[ch] bench/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] test/*/*.[ch] bench/*.[ch])
 TIDY_GOALS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 .PHONY: $(TIDY_GOALS)
 
@@ -109,4 +109,4 @@ lint-shell:
 	shellcheck scripts/* .ci/run bench/peers/run
 
 lint-js:
-	for file in bench/peers/*.mjs; do node --check $$file || exit; done
+	for file in bench/peers/*.mjs test/cel/*.mjs; do node --check $$file || exit; done

@@ -13,9 +13,9 @@ static const char *const root_names[] = {
     "request", "value", "nodes",    "config", "secrets", NULL,
 };
 
-/* Each stands for the string that type() gives. */
-static const char *const type_names[] = {"null_type", "bool", "int", "double",
-                                         "string",    "list", "map", NULL};
+/* Each stands for what type() gives. */
+static const char *const type_names[] = {"null_type", "bool", "int",  "double", "string",
+                                         "list",      "map",  "type", NULL};
 
 const char *flow_root_name(FlowRoot root)
 {
@@ -45,10 +45,42 @@ bool flow_term_bind_reference(FlowCompilation *compilation, FlowTerm *term, Flow
            compiler->admit(compiler, term->reference, compilation->error);
 }
 
+static bool make_type(FlowCompilation *compilation, FlowTerm *term, const char *name)
+{
+    compilation->exceeds_json = true;
+    return make_constant(compilation, term, flow_string_new_tagged(name, TYPE_TYPE));
+}
+
+static void expect_timestamp(FlowCompilation *compilation, FlowTerm *path)
+{
+    compilation->exceeds_json = true;
+    path->is_timestamp = true;
+}
+
+/* The distance of the variable that a name means, or -1. A leading dot passes over them all. */
+static int find_variable(const FlowCompilation *compilation, const FlowTerm *name)
+{
+    int distance = 0;
+
+    for (const FlowDeclaration *next = compilation->declarations;
+         next != NULL && *name->start != '.'; next = next->outer, distance++)
+        if (strcmp(next->name, name->name) == 0)
+            return distance;
+    return -1;
+}
+
+/* The name that `term` is, unless that is a variable's; or else "". */
+static const char *global_name(const FlowCompilation *compilation, const FlowTerm *term)
+{
+    return term->kind == TERM_NAME && find_variable(compilation, term) < 0 ? term->name : "";
+}
+
 static bool fail_unknown_name(FlowCompilation *compilation, const FlowTerm *term)
 {
     FlowNearest nearest = {.typed = term->name};
 
+    for (const FlowDeclaration *next = compilation->declarations; next != NULL; next = next->outer)
+        flow_nearest_consider(&nearest, next->name);
     flow_nearest_consider_all(&nearest, root_names);
     flow_nearest_consider_all(&nearest, (const char *const[]){"true", "false", "null", NULL});
     flow_compilation_fail(compilation, term->start, "unknown name \"%s\"", term->name);
@@ -65,10 +97,18 @@ static bool bind_name(FlowCompilation *compilation, FlowTerm *term)
         return make_constant(compilation, term, NULL);
     if (strcmp(term->name, "true") == 0 || strcmp(term->name, "false") == 0)
         return make_constant(compilation, term, flow_bool_new(term->name[0] == 't'));
+    term->distance = find_variable(compilation, term);
+    if (term->distance >= 0)
+    {
+        term->kind = TERM_VARIABLE;
+        return true;
+    }
     if (flow_text_index(type_names, term->name) >= 0)
-        return make_constant(compilation, term, flow_string_new(term->name));
+        return make_type(compilation, term, term->name);
     if (root < 0)
-        return fail_unknown_name(compilation, term);
+        return compilation->compiler->unchecked || fail_unknown_name(compilation, term);
+    if (root == FLOW_ROOT_NOW)
+        expect_timestamp(compilation, term);
     if (root < FLOW_ROOT_NODES)
         return flow_term_bind_reference(compilation, term, (FlowRoot)root, NULL);
     flow_compilation_fail(compilation, term->start, "\"%s\" needs a name that is written out",
@@ -84,26 +124,69 @@ static bool bind_operands(FlowCompilation *compilation, FlowTerm *term)
     return true;
 }
 
+/* The name of the type that a field such as google.protobuf.Duration spells, or NULL. */
+static const char *qualified_type(const FlowCompilation *compilation, const FlowTerm *term)
+{
+    const FlowTerm *package = term->operands[0];
+
+    if (term->kind != TERM_FIELD || package->kind != TERM_FIELD ||
+        strcmp(package->name, "protobuf") != 0 ||
+        strcmp(global_name(compilation, package->operands[0]), "google") != 0)
+        return NULL;
+    if (strcmp(term->name, "Timestamp") == 0)
+        return flow_type_name(TYPE_TIMESTAMP);
+    return strcmp(term->name, "Duration") == 0 ? flow_type_name(TYPE_DURATION) : NULL;
+}
+
 /* A field or an index. Together with a root such as `nodes`, it is one reference. */
 static bool bind_step(FlowCompilation *compilation, FlowTerm *term)
 {
-    const FlowTerm *base = term->operands[0];
-    int root = base->kind == TERM_NAME ? flow_text_index(root_names, base->name) : -1;
+    int root = flow_text_index(root_names, global_name(compilation, term->operands[0]));
+    const char *type = qualified_type(compilation, term);
     const char *name =
         term->kind == TERM_FIELD ? term->name : flow_string_get(term->operands[1]->value);
 
+    if (type != NULL)
+        return make_type(compilation, term, type);
+    if (root == FLOW_ROOT_INSTANCE && name != NULL && strcmp(name, "started_at") == 0)
+        expect_timestamp(compilation, term);
     if (root >= FLOW_ROOT_NODES && name != NULL)
         return flow_term_bind_reference(compilation, term, (FlowRoot)root, name);
     return bind_operands(compilation, term);
 }
 
+/* The parser takes math.abs(x) for a method of "math". */
+static void join_namespace(FlowCompilation *compilation, FlowTerm *call)
+{
+    static const char *const namespaces[] = {"base64", "cel", "json", "math", "strings", NULL};
+    const char *prefix = global_name(compilation, call->operands[0]);
+    FlowBuffer name = {0};
+
+    if (flow_text_index(namespaces, prefix) < 0)
+        return;
+    flow_buffer_printf(&name, "%s.%s", prefix, call->name);
+    call->name = flow_arena_strdup(compilation->compiler->arena, name.data);
+    call->is_method = false;
+    call->operands++;
+    call->count--;
+    flow_buffer_free(&name);
+}
+
 static bool bind_call(FlowCompilation *compilation, FlowTerm *term)
 {
+    if (term->is_method)
+        join_namespace(compilation, term);
     term->function = flow_function_resolve(compilation, term);
     if (term->function == NULL)
-        return false;
-    return term->function->bind != NULL ? term->function->bind(compilation, term)
-                                        : bind_operands(compilation, term);
+    {
+        term->kind = TERM_NAME;
+        return compilation->compiler->unchecked;
+    }
+    if (term->function->exceeds_json)
+        compilation->exceeds_json = true;
+    if (term->function->bind != NULL)
+        return term->function->bind(compilation, term);
+    return bind_operands(compilation, term) && flow_call_prepare(compilation, term);
 }
 
 static bool operands_are_constant(const FlowTerm *term)
@@ -134,13 +217,16 @@ static bool add_constant_keys(FlowCompilation *compilation, const FlowTerm *map,
     for (size_t i = 0; i < map->count; i += 2)
     {
         const FlowTerm *key = map->operands[i];
-        const char *name = flow_string_get(key->value);
+        FlowKeyText room;
+        const char *name = flow_key_encode(key->value, room);
 
+        if (flow_type_of(key->value) != TYPE_STRING)
+            compilation->exceeds_json = true;
         if (key->kind != TERM_CONSTANT)
             continue;
         if (name == NULL)
-            return flow_compilation_fail(compilation, key->start, "a key must be a string, not %s",
-                                         flow_value_describe(key->value));
+            return flow_compilation_fail(compilation, key->start, FLOW_BAD_KEY,
+                                         flow_type_describe(key->value));
         if (flow_object_find(object, name, NULL))
             return flow_compilation_fail(compilation, key->start, "a key is repeated");
         flow_object_set(object, name, flow_value_retain(map->operands[i + 1]->value));

@@ -1,5 +1,6 @@
 #include "expr/eval.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,15 @@ bool flow_term_blame(FlowEvaluation *evaluation, const FlowTerm *term)
                         term->start + length < term->end ? "..." : "");
 }
 
+bool flow_fail_cost(FlowEvaluation *evaluation)
+{
+    flow_error_set(evaluation->error, FLOW_ERROR_LIMIT_EXCEEDED,
+                   "the expression costs more than %" PRIu64 " units of work",
+                   evaluation->max_cost);
+    return flow_hint(evaluation->error,
+                     "Give it less data, avoid a macro within a macro, or do the work in SQL.");
+}
+
 static bool eval_as(FlowEvaluation *evaluation, const FlowTerm *term, FlowKind kind,
                     const char *expected, FlowValue **result)
 {
@@ -36,13 +46,13 @@ static bool eval_as(FlowEvaluation *evaluation, const FlowTerm *term, FlowKind k
         return true;
     }
     flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "expected %s but found %s", expected,
-                   flow_value_describe(value));
+                   flow_type_describe(value));
     flow_value_release(value);
     flow_term_blame(evaluation, term);
     return false;
 }
 
-static bool eval_condition(FlowEvaluation *evaluation, const FlowTerm *term, bool *holds)
+bool flow_term_test(FlowEvaluation *evaluation, const FlowTerm *term, bool *holds)
 {
     FlowValue *value;
 
@@ -57,7 +67,7 @@ static bool eval_not(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue
 {
     bool holds;
 
-    if (!eval_condition(evaluation, term->operands[0], &holds))
+    if (!flow_term_test(evaluation, term->operands[0], &holds))
         return false;
     *result = flow_bool_new(!holds);
     return true;
@@ -69,6 +79,7 @@ static bool eval_negation(FlowEvaluation *evaluation, const FlowTerm *term, Flow
 
     if (!eval_as(evaluation, term->operands[0], FLOW_NUMBER, "a number after \"-\"", &number))
         return false;
+    evaluation->cost += COST_OF_VALUE + flow_value_cost(number);
     *result = flow_number_new_negated(number);
     flow_value_release(number);
     return true;
@@ -78,7 +89,7 @@ static bool eval_conditional(FlowEvaluation *evaluation, const FlowTerm *term, F
 {
     bool holds;
 
-    return eval_condition(evaluation, term->operands[0], &holds) &&
+    return flow_term_test(evaluation, term->operands[0], &holds) &&
            flow_term_eval(evaluation, term->operands[holds ? 1 : 2], result);
 }
 
@@ -93,37 +104,46 @@ static bool eval_coalescing(FlowEvaluation *evaluation, const FlowTerm *chain, F
     return true;
 }
 
-/*
- * || and && are commutative: one operand that is `decisive` gives the answer, whatever errors the
- * others have. Without one, the first error stands.
- */
+bool flow_verdict_hear(FlowEvaluation *evaluation, FlowVerdict *verdict, const FlowTerm *term)
+{
+    bool holds;
+
+    if (flow_term_test(evaluation, term, &holds))
+    {
+        verdict->decided = holds == verdict->decisive;
+        return true;
+    }
+    if (evaluation->aborted || evaluation->error->code != FLOW_ERROR_EXPRESSION)
+        return false;
+    if (verdict->first_error == NULL)
+        verdict->first_error =
+            memcpy(flow_alloc(sizeof(FlowError)), evaluation->error, sizeof(FlowError));
+    return flow_charge(evaluation, COST_OF_ERROR);
+}
+
+bool flow_verdict_give(FlowEvaluation *evaluation, FlowVerdict *verdict, bool ok,
+                       FlowValue **result)
+{
+    if (ok && !verdict->decided && verdict->first_error != NULL)
+    {
+        *evaluation->error = *verdict->first_error;
+        ok = false;
+    }
+    if (ok)
+        *result = flow_bool_new(verdict->decided == verdict->decisive);
+    free(verdict->first_error);
+    return ok;
+}
+
 static bool eval_logic(FlowEvaluation *evaluation, const FlowTerm *chain, bool decisive,
                        FlowValue **result)
 {
-    FlowError *first_error = NULL; /* too large for a frame that recurses */
-    bool holds = !decisive;
-    bool ok;
+    FlowVerdict verdict = {.decisive = decisive};
+    bool ok = true;
 
-    for (size_t i = 0; holds != decisive && i < chain->count; i++)
-    {
-        if (eval_condition(evaluation, chain->operands[i], &holds))
-            continue;
-        if (evaluation->aborted || evaluation->error->code != FLOW_ERROR_EXPRESSION)
-        {
-            free(first_error);
-            return false;
-        }
-        if (first_error == NULL)
-            first_error =
-                memcpy(flow_alloc(sizeof(FlowError)), evaluation->error, sizeof(FlowError));
-    }
-    ok = holds == decisive || first_error == NULL;
-    if (ok)
-        *result = flow_bool_new(holds);
-    else
-        *evaluation->error = *first_error;
-    free(first_error);
-    return ok;
+    for (size_t i = 0; ok && !verdict.decided && i < chain->count; i++)
+        ok = flow_verdict_hear(evaluation, &verdict, chain->operands[i]);
+    return flow_verdict_give(evaluation, &verdict, ok, result);
 }
 
 /* Replace `*left` by the outcome of its operator and the operand at `index`. */
@@ -145,16 +165,6 @@ static bool apply_link(FlowEvaluation *evaluation, const FlowTerm *chain, size_t
     return true;
 }
 
-/* Give `value` to the caller if all went well, and otherwise release it. */
-static bool deliver(bool ok, FlowValue *value, FlowValue **result)
-{
-    if (ok)
-        *result = value;
-    else
-        flow_value_release(value);
-    return ok;
-}
-
 static bool eval_chain(FlowEvaluation *evaluation, const FlowTerm *chain, FlowValue **result)
 {
     FlowOperator first = chain->operands[1]->joined_by;
@@ -168,24 +178,18 @@ static bool eval_chain(FlowEvaluation *evaluation, const FlowTerm *chain, FlowVa
     ok = flow_term_eval(evaluation, chain->operands[0], &value);
     for (size_t i = 1; ok && i < chain->count; i++)
         ok = apply_link(evaluation, chain, i, &value);
-    return deliver(ok, value, result);
+    return flow_deliver(ok, value, result);
 }
 
-/*
- * Evaluate what goes into a list or an object that has taken `*bytes` so far. Sharing makes [x, x]
- * cheap however large x is, so without measuring, a loop could build a value too big or too deep
- * to compare or to release.
- */
-static bool eval_content(FlowEvaluation *evaluation, const FlowTerm *term, size_t *bytes,
-                         FlowValue **result)
+bool flow_term_eval_content(FlowEvaluation *evaluation, const FlowTerm *term, size_t *bytes,
+                            FlowValue **result)
 {
     FlowValue *value;
 
     if (!flow_term_eval(evaluation, term, &value))
         return false;
     *bytes += strlen(",");
-    return deliver(flow_json_measure(value, 1, evaluation->scope->limits, bytes, evaluation->error),
-                   value, result);
+    return flow_deliver(flow_value_admit(evaluation, value, 1, bytes), value, result);
 }
 
 static bool eval_list(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
@@ -198,60 +202,72 @@ static bool eval_list(FlowEvaluation *evaluation, const FlowTerm *term, FlowValu
     {
         FlowValue *item;
 
-        ok = eval_content(evaluation, term->operands[i], &bytes, &item);
+        ok = flow_term_eval_content(evaluation, term->operands[i], &bytes, &item);
         if (ok)
             flow_list_add(list, item);
     }
-    return deliver(ok, list, result);
+    return flow_deliver(ok, list, result);
+}
+
+static bool check_new_key(FlowEvaluation *evaluation, const FlowValue *object, const FlowValue *key,
+                          const char *name)
+{
+    if (name == NULL)
+        return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION, FLOW_BAD_KEY,
+                         flow_type_describe(key));
+    if (flow_object_find(object, name, NULL))
+        return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION, "a key is repeated");
+    return flow_charge(evaluation, COST_OF_VALUE + flow_value_cost(key));
 }
 
 /* `entry` points to the terms of a key and its value. */
 static bool add_entry(FlowEvaluation *evaluation, FlowTerm *const *entry, size_t *bytes,
                       FlowValue *object)
 {
-    size_t size = flow_object_size(object);
+    FlowKeyText room;
     FlowValue *key;
     FlowValue *member;
+    const char *name;
     bool ok;
 
-    if (!eval_as(evaluation, entry[0], FLOW_STRING, "a string as the key", &key))
+    if (!flow_term_eval(evaluation, entry[0], &key))
         return false;
+    name = flow_key_encode(key, room);
     *bytes += flow_string_length(key) + strlen("\"\":");
-    ok = eval_content(evaluation, entry[1], bytes, &member);
+    ok = (check_new_key(evaluation, object, key, name) || flow_term_blame(evaluation, entry[0])) &&
+         flow_term_eval_content(evaluation, entry[1], bytes, &member);
     if (ok)
-        flow_object_set(object, flow_string_get(key), member);
+        flow_object_set(object, name, member);
     flow_value_release(key);
-    if (!ok || flow_object_size(object) > size)
-        return ok;
-    flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "a key is repeated");
-    return flow_term_blame(evaluation, entry[0]);
+    return ok;
 }
 
 static bool eval_map(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
 {
     FlowValue *object = flow_object_new();
     size_t bytes = strlen("{");
-    bool ok = true;
+    bool ok = flow_charge(evaluation, COST_OF_OBJECT);
 
     for (size_t i = 0; ok && i < term->count; i += 2)
         ok = add_entry(evaluation, &term->operands[i], &bytes, object);
-    return deliver(ok, object, result);
+    return flow_deliver(ok, object, result);
 }
 
-static bool eval_call(FlowEvaluation *evaluation, const FlowTerm *call, FlowValue **result)
+static bool eval_variable(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
 {
-    FlowValue *arguments[FLOW_MAX_ARGUMENTS] = {0};
-    bool ok = true;
+    const FlowBinding *binding = evaluation->bindings;
 
-    if (call->function->eval != NULL)
-        return call->function->eval(evaluation, call, result);
-    for (size_t i = 0; ok && i < call->count; i++)
-        ok = flow_term_eval(evaluation, call->operands[i], &arguments[i]);
-    ok = ok && (call->function->apply(evaluation, arguments, result) ||
-                flow_term_blame(evaluation, call));
-    for (size_t i = 0; i < call->count; i++)
-        flow_value_release(arguments[i]);
-    return ok;
+    for (int i = 0; i < term->distance; i++)
+        binding = binding->outer;
+    *result = flow_value_retain(binding->value);
+    return true;
+}
+
+/* Only an unchecked compilation leaves a name unbound. */
+static bool eval_unknown(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
+{
+    return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION, "unknown name \"%.100s\"",
+                     term->name);
 }
 
 static bool eval_constant(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
@@ -265,32 +281,50 @@ bool flow_term_eval(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue 
 {
     static bool (*const evaluators[])(FlowEvaluation *, const FlowTerm *, FlowValue **) = {
         [TERM_CONSTANT] = eval_constant,
+        [TERM_NAME] = eval_unknown,
         [TERM_REFERENCE] = flow_path_eval,
         [TERM_FIELD] = flow_path_eval,
         [TERM_INDEX] = flow_path_eval,
-        [TERM_CALL] = eval_call,
+        [TERM_CALL] = flow_call_eval,
         [TERM_LIST] = eval_list,
         [TERM_MAP] = eval_map,
         [TERM_NOT] = eval_not,
         [TERM_NEGATE] = eval_negation,
         [TERM_CHAIN] = eval_chain,
         [TERM_CONDITIONAL] = eval_conditional,
+        [TERM_VARIABLE] = eval_variable,
     };
 
+    evaluation->cost++;
     return evaluators[term->kind](evaluation, term, result);
+}
+
+static FlowEvaluation begin(const FlowExpr *expr, FlowScope *scope, FlowError *error)
+{
+    return (FlowEvaluation){.scope = scope,
+                            .discreet = expr->reads_secrets,
+                            .max_cost = scope->max_cost > 0 ? scope->max_cost : FLOW_EXPR_MAX_COST,
+                            .error = error};
 }
 
 bool flow_expr_eval(const FlowExpr *expr, FlowScope *scope, FlowValue **result, FlowError *error)
 {
-    FlowEvaluation evaluation = {.scope = scope, .discreet = expr->reads_secrets, .error = error};
+    FlowEvaluation evaluation = begin(expr, scope, error);
+    FlowValue *value = NULL;
+    bool ok;
 
     *result = NULL;
-    return flow_term_eval(&evaluation, expr->root, result);
+    if (!expr->exceeds_json)
+        return flow_term_eval(&evaluation, expr->root, result);
+    ok = flow_term_eval(&evaluation, expr->root, &value) &&
+         flow_value_to_json(&evaluation, value, result);
+    flow_value_release(value);
+    return ok;
 }
 
 bool flow_expr_test(const FlowExpr *expr, FlowScope *scope, bool *holds, FlowError *error)
 {
-    FlowEvaluation evaluation = {.scope = scope, .discreet = expr->reads_secrets, .error = error};
+    FlowEvaluation evaluation = begin(expr, scope, error);
 
-    return eval_condition(&evaluation, expr->root, holds);
+    return flow_term_test(&evaluation, expr->root, holds);
 }

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <uniwidth.h>
 
 #include "expr/syntax.h"
 
@@ -33,10 +34,12 @@ static void describe_position(const char *text, const char *place, char *positio
         (void)snprintf(position, size, "column %zu", column);
 }
 
-static void describe_surroundings(const char *text, const char *place, char *excerpt, size_t size)
+/* Returns how many cells of a terminal the excerpt takes before `place`. */
+static int describe_surroundings(const char *text, const char *place, char *excerpt, size_t size)
 {
     const char *start = place;
     const char *end = place;
+    const char *cut;
 
     while (start > text && start[-1] != '\n' &&
            (place - start < EXCERPT_REACH || continues_character(*start)))
@@ -44,8 +47,14 @@ static void describe_surroundings(const char *text, const char *place, char *exc
     while (*end != '\0' && *end != '\n' &&
            (end - place < EXCERPT_REACH || continues_character(*end)))
         end++;
-    (void)snprintf(excerpt, size, "%s%.*s%s", start > text && start[-1] != '\n' ? "..." : "",
-                   (int)(end - start), start, *end != '\0' && *end != '\n' ? "..." : "");
+    cut = start > text && start[-1] != '\n' ? "..." : "";
+    (void)snprintf(excerpt, size, "%s%.*s%s", cut, (int)(end - start), start,
+                   *end != '\0' && *end != '\n' ? "..." : "");
+    for (char *byte = excerpt; *byte != '\0'; byte++)
+        if ((unsigned char)*byte < ' ')
+            *byte = ' ';
+    return u8_width((const uint8_t *)excerpt,
+                    strnlen(excerpt, strlen(cut) + (size_t)(place - start)), "UTF-8");
 }
 
 bool flow_compilation_fail(FlowCompilation *compilation, const char *place, const char *format, ...)
@@ -53,15 +62,24 @@ bool flow_compilation_fail(FlowCompilation *compilation, const char *place, cons
     char problem[256];
     char position[64];
     char excerpt[2 * EXCERPT_REACH + 16];
+    int indent;
     va_list arguments;
 
     va_start(arguments, format);
     (void)vsnprintf(problem, sizeof(problem), format, arguments);
     va_end(arguments);
     describe_position(compilation->text, place, position, sizeof(position));
-    describe_surroundings(compilation->text, place, excerpt, sizeof(excerpt));
-    return flow_fail(compilation->error, FLOW_ERROR_INVALID_DOCUMENT, "%s at %s of `%s`", problem,
-                     position, excerpt);
+    indent = describe_surroundings(compilation->text, place, excerpt, sizeof(excerpt));
+    return flow_fail(compilation->error, FLOW_ERROR_INVALID_DOCUMENT, "%s at %s:\n  %s\n  %*s^",
+                     problem, position, excerpt, indent, "");
+}
+
+bool flow_compilation_blame(FlowCompilation *compilation, const char *place)
+{
+    FlowError cause = *compilation->error;
+
+    flow_compilation_fail(compilation, place, "%s", cause.message);
+    return flow_hint(compilation->error, "%s", cause.hint);
 }
 
 static FlowExpr *compile(FlowCompilation *compilation, const char **cursor, bool embedded)
@@ -78,6 +96,7 @@ static FlowExpr *compile(FlowCompilation *compilation, const char **cursor, bool
         embedded ? flow_arena_strndup(arena, start, (size_t)(*cursor - 1 - start)) : start;
     expr->root = root;
     expr->reads_secrets = compilation->reads_secrets;
+    expr->exceeds_json = compilation->exceeds_json;
     return expr;
 }
 

@@ -42,6 +42,9 @@ struct FlowCompiler
 
     /* Told of each reference, and may refuse it. */
     bool (*admit)(FlowCompiler *compiler, FlowReference reference, FlowError *error);
+
+    /* CEL's mode without checks: an unknown name or function fails only when it is evaluated. */
+    bool unchecked;
 };
 
 typedef enum FlowLookup
@@ -60,13 +63,17 @@ struct FlowScope
 
     FlowJsonLimits limits; /* on the strings and lists that an evaluation builds */
     bool masks_secrets;    /* render a ${} that reads a secret as FLOW_SECRET_MASK, unevaluated */
+    uint64_t max_cost;     /* of one evaluation; 0 means FLOW_EXPR_MAX_COST */
 };
+
+/* A unit of cost is about the work of evaluating one term. */
+#define FLOW_EXPR_MAX_COST 10000000
 
 #define FLOW_SECRET_MASK "[secret]"
 
 typedef struct FlowExpr FlowExpr;
 
-/* NULL on failure: FLOW_ERROR_INVALID_DOCUMENT, with the column. */
+/* NULL on failure: FLOW_ERROR_INVALID_DOCUMENT, with the column and a caret under it. */
 const FlowExpr *flow_expr_compile(FlowCompiler *compiler, const char *source, FlowError *error);
 
 /* The text that it was compiled from. */

@@ -1,211 +1,213 @@
+/*
+ * Finding the function that a call means, and calling it.
+ */
 #include "expr/functions.h"
 
 #include <string.h>
-#include <unistr.h>
 
 #include "base/text.h"
-#include "expr/lexer.h"
 #include "value/number.h"
 
-static bool bind_has(FlowCompilation *compilation, FlowTerm *call)
-{
-    FlowTerm *path = call->operands[0];
+/* Compiling a pattern or reading a zone's file, when that cannot be done in advance. */
+#define COST_OF_PREPARING 1000
+#define COST_OF_PREPARING_BYTE 32
 
-    if (path->kind != TERM_FIELD && path->kind != TERM_INDEX)
-        return flow_compilation_fail(compilation, path->start,
-                                     "has() takes a field, as in has(input.name)");
-    return flow_term_bind(compilation, path);
-}
-
-static bool eval_has(FlowEvaluation *evaluation, const FlowTerm *call, FlowValue **result)
-{
-    bool exists;
-
-    if (!flow_path_exists(evaluation, call->operands[0], &exists))
-        return false;
-    *result = flow_bool_new(exists);
-    return true;
-}
-
-static bool bind_callback_url(FlowCompilation *compilation, FlowTerm *call)
-{
-    const char *name = flow_string_get(call->operands[0]->value);
-
-    if (name == NULL)
-        return flow_compilation_fail(compilation, call->operands[0]->start,
-                                     "callback_url() takes a node's name in quotes");
-    return flow_term_bind_reference(compilation, call, FLOW_ROOT_CALLBACK_URL, name);
-}
-
-static bool apply_size(FlowEvaluation *evaluation, FlowValue *const *arguments, FlowValue **result)
-{
-    const FlowValue *value = arguments[0];
-    size_t size;
-
-    switch (flow_value_kind(value))
-    {
-        case FLOW_STRING:
-            size = u8_mbsnlen((const uint8_t *)flow_string_get(value), flow_string_length(value));
-            break;
-        case FLOW_LIST:
-            size = flow_list_length(value);
-            break;
-        case FLOW_OBJECT:
-            size = flow_object_size(value);
-            break;
-        default:
-            return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION, "%s has no size",
-                             flow_value_describe(value));
-    }
-    *result = flow_int_new((int64_t)size);
-    return true;
-}
-
-static bool fail_conversion(FlowEvaluation *evaluation, const FlowValue *value, const char *target)
-{
-    if (flow_value_kind(value) == FLOW_STRING && !evaluation->discreet)
-        return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION,
-                         "cannot convert \"%.100s\" to %s", flow_string_get(value), target);
-    return flow_fail(evaluation->error, FLOW_ERROR_EXPRESSION, "cannot convert %s to %s",
-                     flow_value_describe(value), target);
-}
-
-static bool apply_dyn(FlowEvaluation *evaluation, FlowValue *const *arguments, FlowValue **result)
-{
-    (void)evaluation;
-    *result = flow_value_retain(arguments[0]);
-    return true;
-}
-
-static bool read_number(FlowEvaluation *evaluation, const FlowValue *value, FlowValue **result)
-{
-    const char *text = flow_string_get(value);
-
-    return text != NULL &&
-           flow_decimal_read(text, flow_string_length(value), result, evaluation->error);
-}
-
-static bool apply_int(FlowEvaluation *evaluation, FlowValue *const *arguments, FlowValue **result)
-{
-    const char *text = flow_string_get(arguments[0]);
-
-    if (flow_value_kind(arguments[0]) == FLOW_NUMBER)
-    {
-        *result = flow_number_new_truncated(arguments[0]);
-        return true;
-    }
-    if (text != NULL && strpbrk(text, ".eE") == NULL &&
-        read_number(evaluation, arguments[0], result))
-        return true;
-    return fail_conversion(evaluation, arguments[0], "a whole number");
-}
-
-static bool apply_double(FlowEvaluation *evaluation, FlowValue *const *arguments,
-                         FlowValue **result)
-{
-    if (flow_value_kind(arguments[0]) == FLOW_NUMBER)
-        return apply_dyn(evaluation, arguments, result);
-    return read_number(evaluation, arguments[0], result) ||
-           fail_conversion(evaluation, arguments[0], "a number");
-}
-
-static bool apply_string(FlowEvaluation *evaluation, FlowValue *const *arguments,
-                         FlowValue **result)
-{
-    FlowKind kind = flow_value_kind(arguments[0]);
-    FlowBuffer text = {0};
-    bool ok;
-
-    if (kind == FLOW_STRING)
-        return apply_dyn(evaluation, arguments, result);
-    if (kind != FLOW_NUMBER && kind != FLOW_BOOL)
-        return fail_conversion(evaluation, arguments[0], "a string");
-    ok = flow_json_write(&text, arguments[0], evaluation->scope->limits, evaluation->error);
-    if (ok)
-        *result = flow_string_new_sized(text.data, text.length);
-    flow_buffer_free(&text);
-    return ok;
-}
-
-static bool apply_bool(FlowEvaluation *evaluation, FlowValue *const *arguments, FlowValue **result)
-{
-    static const char *const trues[] = {"true", "True", "TRUE", "t", "T", "1", NULL};
-    static const char *const falses[] = {"false", "False", "FALSE", "f", "F", "0", NULL};
-    const char *text = flow_string_get(arguments[0]);
-
-    if (flow_value_kind(arguments[0]) == FLOW_BOOL)
-        return apply_dyn(evaluation, arguments, result);
-    if (text == NULL || (flow_text_index(trues, text) < 0 && flow_text_index(falses, text) < 0))
-        return fail_conversion(evaluation, arguments[0], "a boolean");
-    *result = flow_bool_new(flow_text_index(trues, text) >= 0);
-    return true;
-}
-
-/* JSON has no value for a type, so a type is its name. */
-static bool apply_type(FlowEvaluation *evaluation, FlowValue *const *arguments, FlowValue **result)
-{
-    static const char *const names[] = {
-        [FLOW_NULL] = "null_type", [FLOW_BOOL] = "bool", [FLOW_NUMBER] = "double",
-        [FLOW_STRING] = "string",  [FLOW_LIST] = "list", [FLOW_OBJECT] = "map",
-    };
-    const FlowValue *value = arguments[0];
-
-    (void)evaluation;
-    *result = flow_string_new(flow_number_is_whole(value) ? "int" : names[flow_value_kind(value)]);
-    return true;
-}
-
-static const FlowFunction functions[] = {
-    {"bool", CALL_GLOBAL, 1, .apply = apply_bool},
-    {"callback_url", CALL_GLOBAL, 1, .bind = bind_callback_url},
-    {"double", CALL_GLOBAL, 1, .apply = apply_double},
-    {"dyn", CALL_GLOBAL, 1, .apply = apply_dyn},
-    {"has", CALL_GLOBAL, 1, .bind = bind_has, .eval = eval_has},
-    {"int", CALL_GLOBAL, 1, .apply = apply_int},
-    {"size", CALL_GLOBAL | CALL_METHOD, 1, .apply = apply_size},
-    {"string", CALL_GLOBAL, 1, .apply = apply_string},
-    {"type", CALL_GLOBAL, 1, .apply = apply_type},
+static const FlowFunction *const families[] = {
+    flow_macro_functions,    flow_conversion_functions, flow_string_functions,
+    flow_format_functions,   flow_calendar_functions,   flow_math_functions,
+    flow_encoding_functions,
 };
+
+static size_t fewest_arguments(const FlowFunction *function)
+{
+    return strcspn(function->takes, "|*");
+}
+
+static size_t most_arguments(const FlowFunction *function)
+{
+    if (strchr(function->takes, '*') != NULL)
+        return SIZE_MAX;
+    return strlen(function->takes) - (strchr(function->takes, '|') != NULL);
+}
+
+static const FlowFunction *find(const char *name)
+{
+    for (size_t i = 0; i < FLOW_LENGTH_OF(families); i++)
+        for (const FlowFunction *function = families[i]; function->name != NULL; function++)
+            if (strcmp(function->name, name) == 0)
+                return function;
+    return NULL;
+}
 
 static void explain_unknown(FlowCompilation *compilation, const FlowTerm *call)
 {
     FlowNearest nearest = {.typed = call->name};
 
-    for (size_t i = 0; i < FLOW_LENGTH_OF(functions); i++)
-        flow_nearest_consider(&nearest, functions[i].name);
+    for (size_t i = 0; i < FLOW_LENGTH_OF(families); i++)
+        for (const FlowFunction *function = families[i]; function->name != NULL; function++)
+            flow_nearest_consider(&nearest, function->name);
     flow_compilation_fail(compilation, call->start, "unknown function \"%s\"", call->name);
     flow_error_set_hint(compilation->error, "Did you mean \"%s\"?", nearest.name);
 }
 
-static void explain_misuse(FlowCompilation *compilation, const FlowTerm *call,
-                           const FlowFunction *function, FlowCallStyle style)
+static void explain_count(FlowCompilation *compilation, const FlowTerm *call,
+                          const FlowFunction *function)
 {
-    size_t count = function->arity - call->is_method;
+    bool too_few = call->count < fewest_arguments(function);
+    size_t count =
+        (too_few ? fewest_arguments(function) : most_arguments(function)) - call->is_method;
+    const char *bound = too_few ? "at least " : "at most ";
 
-    if (!(function->styles & style))
-        flow_compilation_fail(compilation, call->start, "\"%s\" is written %s%s(...)", call->name,
-                              call->is_method ? "" : "x.", call->name);
-    else
-        flow_compilation_fail(compilation, call->start, "%s() takes %zu argument%s", call->name,
-                              count, count == 1 ? "" : "s");
+    flow_compilation_fail(compilation, call->start, "%s() takes %s%zu argument%s", call->name,
+                          fewest_arguments(function) == most_arguments(function) ? "" : bound,
+                          count, count == 1 ? "" : "s");
 }
 
 const FlowFunction *flow_function_resolve(FlowCompilation *compilation, const FlowTerm *call)
 {
-    FlowCallStyle style = call->is_method ? CALL_METHOD : CALL_GLOBAL;
-    const FlowFunction *namesake = NULL;
+    const FlowFunction *function = find(call->name);
 
-    for (size_t i = 0; i < FLOW_LENGTH_OF(functions); i++)
-    {
-        if (strcmp(functions[i].name, call->name) != 0)
-            continue;
-        namesake = &functions[i];
-        if ((namesake->styles & style) && namesake->arity == call->count)
-            return namesake;
-    }
-    if (namesake == NULL)
+    if (function == NULL)
         explain_unknown(compilation, call);
+    else if (!(function->styles & (call->is_method ? CALL_METHOD : CALL_GLOBAL)))
+        flow_compilation_fail(compilation, call->start, "\"%s\" is written %s%s(...)", call->name,
+                              call->is_method ? "" : "x.", call->name);
+    else if (call->count < fewest_arguments(function) || call->count > most_arguments(function))
+        explain_count(compilation, call, function);
     else
-        explain_misuse(compilation, call, namesake, style);
+        return function;
     return NULL;
+}
+
+bool flow_call_prepare(FlowCompilation *compilation, FlowTerm *call)
+{
+    const char *text = call->count > 1 ? flow_string_get(call->operands[1]->value) : NULL;
+    FlowError *error = compilation->error;
+
+    if (call->function->prepare == NULL || text == NULL)
+        return true;
+    call->prepared = call->function->prepare(compilation->compiler->arena, text, error);
+    return call->prepared != NULL || flow_compilation_blame(compilation, call->operands[1]->start);
+}
+
+/* What `letter` asks for, if `value` is not that; otherwise NULL. */
+static const char *unmet_type(char letter, const FlowValue *value)
+{
+    FlowType type = flow_type_of(value);
+    int64_t number;
+
+    switch (letter)
+    {
+        case 's':
+            return type == TYPE_STRING ? NULL : "a string";
+        case 'n':
+            return type == TYPE_NUMBER ? NULL : "a number";
+        case 'i':
+            return flow_int_get(value, &number) ? NULL : "a whole number of 64 bits";
+        case 'l':
+            return type == TYPE_LIST ? NULL : "a list";
+        case 't':
+            return type == TYPE_TIMESTAMP ? NULL : "a timestamp";
+        default:
+            return NULL;
+    }
+}
+
+static bool check_arguments(FlowCall *call, const char *letter)
+{
+    for (size_t i = 0; i < call->count; i++, letter++)
+    {
+        const char *expected;
+
+        letter += *letter == '|';
+        expected = unmet_type(*letter, call->arguments[i]);
+        if (expected != NULL)
+            return flow_fail(call->error, FLOW_ERROR_EXPRESSION, "expected %s but found %s",
+                             expected, flow_type_describe(call->arguments[i]));
+        call->evaluation->cost += flow_value_cost(call->arguments[i]);
+    }
+    return flow_charge(call->evaluation, COST_OF_VALUE);
+}
+
+static bool prepare_and_apply(FlowCall *call, const FlowFunction *function, FlowValue **result)
+{
+    const FlowValue *text = call->arguments[1];
+    FlowArena arena = {0};
+    bool ok;
+
+    if (!flow_charge(call->evaluation,
+                     COST_OF_PREPARING + COST_OF_PREPARING_BYTE * flow_string_length(text)))
+        return false;
+    call->prepared = function->prepare(&arena, flow_string_get(text), call->error);
+    ok = call->prepared != NULL && function->apply(call, result);
+    flow_arena_free(&arena);
+    return ok;
+}
+
+static bool apply(FlowCall *call, const FlowFunction *function, FlowValue **result)
+{
+    bool unprepared = function->prepare != NULL && call->count > 1 && call->prepared == NULL;
+    FlowValue *value = NULL;
+    bool ok =
+        check_arguments(call, function->takes) &&
+        (unprepared ? prepare_and_apply(call, function, &value) : function->apply(call, &value));
+
+    return flow_deliver(ok && flow_charge(call->evaluation, flow_value_cost(value)), value, result);
+}
+
+bool flow_call_eval(FlowEvaluation *evaluation, const FlowTerm *term, FlowValue **result)
+{
+    const FlowFunction *function = term->function;
+    FlowCall call = {.evaluation = evaluation,
+                     .error = evaluation->error,
+                     .variant = function->variant,
+                     .count = term->count,
+                     .prepared = term->prepared};
+    bool ok = true;
+
+    if (function->eval != NULL)
+        return function->eval(evaluation, term, result);
+    for (size_t i = 0; ok && i < term->count; i++)
+        ok = flow_term_eval(evaluation, term->operands[i], &call.arguments[i]);
+    ok = ok && (apply(&call, function, result) || flow_term_blame(evaluation, term));
+    for (size_t i = 0; i < term->count; i++)
+        flow_value_release(call.arguments[i]);
+    return ok;
+}
+
+int64_t flow_call_int(const FlowCall *call, size_t index, int64_t otherwise)
+{
+    int64_t number;
+
+    return index < call->count && flow_int_get(call->arguments[index], &number) ? number
+                                                                                : otherwise;
+}
+
+bool flow_call_check_text(FlowCall *call, const FlowBuffer *text)
+{
+    FlowJsonLimits limits = call->evaluation->scope->limits;
+
+    return text->length <= limits.bytes || flow_json_fail_size(limits, call->error);
+}
+
+bool flow_call_give_text(FlowCall *call, bool ok, FlowBuffer *text, FlowValue **result)
+{
+    ok = ok && flow_call_check_text(call, text);
+    if (ok)
+        *result = flow_string_new_sized(text->data, text->length);
+    else
+        call->evaluation->cost += text->length / BYTES_PER_UNIT;
+    flow_buffer_free(text);
+    return ok;
+}
+
+bool flow_call_fail_conversion(FlowCall *call, const char *target)
+{
+    const FlowValue *value = call->arguments[0];
+
+    if (flow_type_of(value) == TYPE_STRING && !call->evaluation->discreet)
+        return flow_fail(call->error, FLOW_ERROR_EXPRESSION, "cannot convert \"%.100s\" to %s",
+                         flow_string_get(value), target);
+    return flow_fail(call->error, FLOW_ERROR_EXPRESSION, "cannot convert %s to %s",
+                     flow_type_describe(value), target);
 }

@@ -3,7 +3,8 @@
  */
 #include <string.h>
 
-#include "expr/eval.h"
+#include "expr/temporal.h"
+#include "expr/types.h"
 #include "value/number.h"
 
 static const struct
@@ -39,22 +40,28 @@ int flow_operator_precedence(FlowOperator op)
     return operators[op].precedence;
 }
 
-static bool both_are(FlowKind kind, const FlowValue *a, const FlowValue *b)
+static bool both_are(FlowType type, const FlowValue *a, const FlowValue *b)
 {
-    return flow_value_kind(a) == kind && flow_value_kind(b) == kind;
+    return flow_type_of(a) == type && flow_type_of(b) == type;
+}
+
+static bool one_is(FlowType type, const FlowValue *a, const FlowValue *b)
+{
+    return flow_type_of(a) == type || flow_type_of(b) == type;
 }
 
 static bool fail_operands(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
                           const FlowValue *b)
 {
-    FlowKind left = flow_value_kind(a);
-    FlowKind right = flow_value_kind(b);
-
     flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "cannot apply \"%s\" to %s and %s",
-                   operators[op].symbol, flow_value_describe(a), flow_value_describe(b));
-    if (op != OPERATOR_IN && ((left == FLOW_STRING && right == FLOW_NUMBER) ||
-                              (left == FLOW_NUMBER && right == FLOW_STRING)))
-        flow_error_set_hint(evaluation->error, "Convert one with string(), int() or double().");
+                   operators[op].symbol, flow_type_describe(a), flow_type_describe(b));
+    if (op == OPERATOR_IN || !one_is(TYPE_STRING, a, b))
+        return false;
+    if (one_is(TYPE_NUMBER, a, b))
+        return flow_hint(evaluation->error, "Convert one with string(), int() or double().");
+    if (one_is(TYPE_TIMESTAMP, a, b) || one_is(TYPE_DURATION, a, b))
+        return flow_hint(evaluation->error,
+                         "Convert one with timestamp(), duration() or string().");
     return false;
 }
 
@@ -63,11 +70,13 @@ static bool apply_ordering(FlowEvaluation *evaluation, FlowOperator op, const Fl
 {
     int order;
 
-    if (both_are(FLOW_NUMBER, a, b))
+    if (both_are(TYPE_NUMBER, a, b))
         order = flow_number_compare(a, b);
-    else if (both_are(FLOW_STRING, a, b))
+    else if (both_are(TYPE_STRING, a, b))
         order = strcmp(flow_string_get(a), flow_string_get(b)); /* UTF-8 sorts by code point */
-    else if (both_are(FLOW_BOOL, a, b))
+    else if (both_are(TYPE_TIMESTAMP, a, b) || both_are(TYPE_DURATION, a, b))
+        order = flow_temporal_compare(a, b);
+    else if (both_are(TYPE_BOOL, a, b))
         order = flow_bool_get(a) - flow_bool_get(b);
     else
         return fail_operands(evaluation, op, a, b);
@@ -79,27 +88,39 @@ static bool apply_ordering(FlowEvaluation *evaluation, FlowOperator op, const Fl
     return true;
 }
 
-static bool list_contains(const FlowValue *list, const FlowValue *item)
+static bool apply_equality(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
+                           const FlowValue *b, FlowValue **result)
 {
-    size_t length = flow_list_length(list);
+    bool equal = flow_values_equal(evaluation, a, b);
 
-    for (size_t i = 0; i < length; i++)
-        if (flow_value_equal(flow_list_get(list, i), item))
-            return true;
-    return false;
+    if (!flow_charge(evaluation, 0))
+        return false;
+    *result = flow_bool_new(equal == (op == OPERATOR_EQUAL));
+    return true;
 }
 
 static bool apply_in(FlowEvaluation *evaluation, const FlowValue *item, const FlowValue *container,
                      FlowValue **result)
 {
-    const char *key = flow_string_get(item);
+    size_t length = flow_list_length(container);
+    bool found = false;
 
-    if (flow_value_kind(container) == FLOW_LIST)
-        *result = flow_bool_new(list_contains(container, item));
-    else if (flow_value_kind(container) == FLOW_OBJECT)
-        *result = flow_bool_new(key != NULL && flow_object_find(container, key, NULL));
-    else
+    if (flow_value_kind(container) == FLOW_OBJECT)
+    {
+        FlowKeyText room;
+        const char *key = flow_key_encode(item, room);
+
+        found = key != NULL && flow_object_find(container, key, NULL);
+    }
+    else if (flow_value_kind(container) != FLOW_LIST)
         return fail_operands(evaluation, OPERATOR_IN, item, container);
+    for (size_t i = 0; !found && i < length; i++)
+    {
+        found = flow_values_equal(evaluation, flow_list_get(container, i), item);
+        if (!flow_charge(evaluation, 0))
+            return false;
+    }
+    *result = flow_bool_new(found);
     return true;
 }
 
@@ -133,36 +154,51 @@ static bool join_lists(FlowEvaluation *evaluation, const FlowValue *a, const Flo
 
     add_items(list, a);
     add_items(list, b);
-    if (!flow_json_measure(list, 0, evaluation->scope->limits, &bytes, evaluation->error))
-    {
-        flow_value_release(list);
-        return false;
-    }
-    *result = list;
-    return true;
+    return flow_deliver(flow_value_admit(evaluation, list, 0, &bytes), list, result);
+}
+
+static bool apply_to_times(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
+                           const FlowValue *b, FlowValue **result)
+{
+    bool adds = op == OPERATOR_ADD;
+
+    evaluation->cost += COST_OF_DECIMAL;
+    if (adds && flow_type_of(a) == TYPE_DURATION && flow_type_of(b) == TYPE_TIMESTAMP)
+        return flow_temporal_add(b, a, result, evaluation->error);
+    if (flow_type_of(b) == TYPE_DURATION && flow_type_is_temporal(flow_type_of(a)))
+        return adds ? flow_temporal_add(a, b, result, evaluation->error)
+                    : flow_temporal_subtract(a, b, result, evaluation->error);
+    if (!adds && both_are(TYPE_TIMESTAMP, a, b))
+        return flow_temporal_subtract(a, b, result, evaluation->error);
+    return fail_operands(evaluation, op, a, b);
 }
 
 static bool apply_arithmetic(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
                              const FlowValue *b, FlowValue **result)
 {
-    if (both_are(FLOW_NUMBER, a, b))
+    if (flow_value_kind(a) == FLOW_NUMBER && flow_value_kind(b) == FLOW_NUMBER)
         return flow_number_calculate(operators[op].arithmetic, a, b, result, evaluation->error);
-    if (op == OPERATOR_ADD && both_are(FLOW_STRING, a, b))
+    if (op == OPERATOR_ADD && both_are(TYPE_STRING, a, b))
         return join_strings(evaluation, a, b, result);
-    if (op == OPERATOR_ADD && both_are(FLOW_LIST, a, b))
+    if (op == OPERATOR_ADD && both_are(TYPE_LIST, a, b))
         return join_lists(evaluation, a, b, result);
+    if (op == OPERATOR_ADD || op == OPERATOR_SUBTRACT)
+        return apply_to_times(evaluation, op, a, b, result);
     return fail_operands(evaluation, op, a, b);
 }
 
 bool flow_operator_apply(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
                          const FlowValue *b, FlowValue **result)
 {
+    /* Even whole numbers are divided as decimals. */
+    if (!flow_charge(evaluation, flow_value_cost(a) + flow_value_cost(b) +
+                                     (op == OPERATOR_DIVIDE ? COST_OF_DECIMAL : 0)))
+        return false;
     switch (op)
     {
         case OPERATOR_EQUAL:
         case OPERATOR_NOT_EQUAL:
-            *result = flow_bool_new(flow_value_equal(a, b) == (op == OPERATOR_EQUAL));
-            return true;
+            return apply_equality(evaluation, op, a, b, result);
         case OPERATOR_LESS_OR_EQUAL:
         case OPERATOR_LESS:
         case OPERATOR_GREATER_OR_EQUAL:

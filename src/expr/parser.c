@@ -164,7 +164,8 @@ static bool parse_name(Parser *parser, FlowTerm *term)
 
 static bool parse_identifier(Parser *parser, FlowTerm *term)
 {
-    /* A leading dot means the outermost scope, and there is no other. */
+    /* A leading dot means the outermost scope, past the macros' variables; the binder sees to it.
+     */
     if (at_mark(parser, '.') && !advance(parser))
         return false;
     if (parser->token.kind != TOKEN_WORD)

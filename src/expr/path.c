@@ -1,7 +1,8 @@
 /*
  * Following a path such as input.items[0].name, any step of which may be absent.
  */
-#include "expr/eval.h"
+#include "expr/temporal.h"
+#include "expr/types.h"
 #include "value/number.h"
 
 typedef struct Walk
@@ -53,6 +54,8 @@ static void explain_absence(FlowEvaluation *evaluation, const FlowTerm *step,
     else if (flow_value_kind(container) == FLOW_LIST)
         flow_error_set(error, FLOW_ERROR_EXPRESSION, "%.*s has %zu item%s", length, base, count,
                        count == 1 ? "" : "s");
+    else if (key != NULL && flow_value_kind(key) != FLOW_STRING)
+        flow_error_set(error, FLOW_ERROR_EXPRESSION, "%.*s has no such key", length, base);
     else
         flow_error_set(error, FLOW_ERROR_EXPRESSION, "%.*s has no field \"%.100s\"", length, base,
                        key != NULL ? flow_string_get(key) : step->name);
@@ -63,12 +66,12 @@ static FlowLookup fail_selection(FlowEvaluation *evaluation, const FlowTerm *ste
 {
     if (step->kind == TERM_FIELD)
         flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "%s has no fields",
-                       flow_value_describe(container));
+                       flow_type_describe(container));
     else if (flow_value_kind(container) == FLOW_LIST && flow_value_kind(key) == FLOW_NUMBER)
         flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "an index must be a whole number");
     else
         flow_error_set(evaluation->error, FLOW_ERROR_EXPRESSION, "cannot index %s with %s",
-                       flow_value_describe(container), flow_value_describe(key));
+                       flow_type_describe(container), flow_type_describe(key));
     flow_term_blame(evaluation, step);
     return FLOW_LOOKUP_FAILED;
 }
@@ -77,7 +80,8 @@ static FlowLookup fail_selection(FlowEvaluation *evaluation, const FlowTerm *ste
 static FlowLookup select_from(FlowEvaluation *evaluation, const FlowTerm *step,
                               const FlowValue *container, const FlowValue *key, FlowValue **found)
 {
-    const char *name = step->kind == TERM_FIELD ? step->name : flow_string_get(key);
+    FlowKeyText room;
+    const char *name = step->kind == TERM_FIELD ? step->name : flow_key_encode(key, room);
     FlowKind kind = flow_value_kind(container);
     int64_t index;
 
@@ -102,7 +106,8 @@ static FlowLookup follow_step(const Walk *walk, const FlowTerm *step, FlowValue 
 
     if (lookup != FLOW_LOOKUP_FOUND)
         return lookup;
-    if (step->kind == TERM_INDEX && !flow_term_eval(walk->evaluation, step->operands[1], &key))
+    if (step->kind == TERM_INDEX && !(flow_term_eval(walk->evaluation, step->operands[1], &key) &&
+                                      flow_charge(walk->evaluation, flow_value_cost(key))))
         lookup = FLOW_LOOKUP_FAILED;
     else
         lookup = select_from(walk->evaluation, step, container, key, &found);
@@ -124,10 +129,22 @@ static FlowLookup follow(const Walk *walk, const FlowTerm *term, FlowValue **res
     return flow_term_eval(walk->evaluation, term, result) ? FLOW_LOOKUP_FOUND : FLOW_LOOKUP_FAILED;
 }
 
+/* The text is kept as the scope gave it, so that it leaves the expression unchanged. */
+static void tag_timestamp(FlowValue **value)
+{
+    const char *text = flow_string_get(*value);
+    FlowTimestamp time;
+
+    if (text != NULL && flow_timestamp_parse(text, &time))
+        flow_value_replace(value, flow_string_new_tagged(text, TYPE_TIMESTAMP));
+}
+
 bool flow_path_eval(FlowEvaluation *evaluation, const FlowTerm *path, FlowValue **result)
 {
     FlowLookup lookup = follow(&(Walk){evaluation, !path->absent_is_null}, path, result);
 
+    if (path->is_timestamp && lookup == FLOW_LOOKUP_FOUND)
+        tag_timestamp(result);
     if (lookup != FLOW_LOOKUP_ABSENT)
         return lookup == FLOW_LOOKUP_FOUND;
     if (path->absent_is_null)

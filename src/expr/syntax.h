@@ -41,7 +41,7 @@ int flow_operator_precedence(FlowOperator op);
 typedef enum FlowTermKind
 {
     TERM_CONSTANT,  /* value */
-    TERM_NAME,      /* name; the binder leaves none */
+    TERM_NAME,      /* name; the binder leaves none, unless it is told not to check */
     TERM_REFERENCE, /* reference */
     TERM_FIELD,     /* operands[0].name */
     TERM_INDEX,     /* operands[0][operands[1]] */
@@ -52,6 +52,7 @@ typedef enum FlowTermKind
     TERM_NEGATE,
     TERM_CHAIN, /* operands joined by operators of one precedence: flat, so that it may be long */
     TERM_CONDITIONAL,
+    TERM_VARIABLE, /* of a macro: `distance` */
 } FlowTermKind;
 
 typedef struct FlowTerm FlowTerm;
@@ -61,7 +62,9 @@ struct FlowTerm
     FlowOperator joined_by; /* in a chain, the operator before this operand */
     bool is_method;
     bool absent_is_null; /* set on the paths that ?? and comparisons with null look at */
+    bool is_timestamp;   /* set on the paths that the scope gives as RFC 3339 text */
     int height;
+    int distance; /* how many variables were declared after the one that is meant */
 
     FlowTerm **operands;
     size_t count;
@@ -70,6 +73,7 @@ struct FlowTerm
     FlowValue *value; /* the arena's; null unless the term is a constant */
     FlowReference reference;
     const struct FlowFunction *function;
+    const void *prepared; /* what the function made of a constant argument */
 
     /* As it was written, for messages. */
     const char *start;
@@ -81,7 +85,15 @@ struct FlowExpr
     const char *source;
     const FlowTerm *root;
     bool reads_secrets;
+    bool exceeds_json; /* it may make the values that types.h adds to JSON's */
 };
+
+/* The macros' variables that are in scope, innermost first. They live on the binder's stack. */
+typedef struct FlowDeclaration
+{
+    const char *name;
+    const struct FlowDeclaration *outer;
+} FlowDeclaration;
 
 /* What the stages of one compilation share. */
 typedef struct FlowCompilation
@@ -89,12 +101,17 @@ typedef struct FlowCompilation
     FlowCompiler *compiler;
     const char *text; /* in the arena: the expression, or the template's string that holds it */
     bool reads_secrets;
+    bool exceeds_json;
+    const FlowDeclaration *declarations;
     FlowError *error;
 } FlowCompilation;
 
-/* Report a mistake at `place` in the text, with its column and an excerpt. Returns false. */
+/* Report a mistake at `place` in the text, with its column and a caret. Returns false. */
 bool flow_compilation_fail(FlowCompilation *compilation, const char *place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The same for an error that is already set, which keeps its hint. */
+bool flow_compilation_blame(FlowCompilation *compilation, const char *place);
 
 /*
  * Parse from `*cursor` up to the end of the text or, if `embedded`, past the brace that closes the

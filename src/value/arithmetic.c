@@ -146,3 +146,17 @@ bool flow_number_calculate(FlowArithmetic operation, const FlowValue *a, const F
     outcome = calculate_decimals(operation, x, y, &flags);
     return from_decimal(outcome, flags, result, error);
 }
+
+bool flow_number_square_root(const FlowValue *number, FlowValue **result, FlowError *error)
+{
+    BID_UINT128 decimal;
+    _IDEC_flags flags = 0;
+    bool exact = true;
+
+    if (!to_decimal(number, &decimal, &exact, error))
+        return false;
+    if (bid128_isSigned(decimal))
+        return flow_fail(error, FLOW_ERROR_EXPRESSION, "a negative number has no square root");
+    decimal = bid128_sqrt(decimal, HALF_TO_EVEN, &flags);
+    return from_decimal(decimal, flags, result, error);
+}

@@ -35,6 +35,22 @@ int flow_number_compare(const FlowValue *a, const FlowValue *b);
 FlowValue *flow_number_new_negated(const FlowValue *number);
 FlowValue *flow_number_new_truncated(const FlowValue *number);
 
+typedef enum FlowRounding
+{
+    FLOW_ROUND_CEILING,
+    FLOW_ROUND_FLOOR,
+    FLOW_ROUND_TO_ZERO,
+    FLOW_ROUND_HALF_AWAY,
+    FLOW_ROUND_HALF_EVEN,
+} FlowRounding;
+
+/*
+ * Round to `places` after the point, or before it if that is negative. Exact at any length, and
+ * without trailing fractional zeros. Fails only past the limits on digits.
+ */
+bool flow_number_round(const FlowValue *number, int places, FlowRounding rounding,
+                       FlowValue **result, FlowError *error);
+
 typedef enum FlowArithmetic
 {
     FLOW_ADD,
@@ -50,5 +66,8 @@ typedef enum FlowArithmetic
  */
 bool flow_number_calculate(FlowArithmetic operation, const FlowValue *a, const FlowValue *b,
                            FlowValue **result, FlowError *error);
+
+/* To 34 digits. Fails for a negative number. */
+bool flow_number_square_root(const FlowValue *number, FlowValue **result, FlowError *error);
 
 #endif

@@ -159,6 +159,30 @@ size_t flow_string_length(const FlowValue *value)
     return (size_t)json_object_get_string_len(as_json(value));
 }
 
+FlowValue *flow_string_new_tagged(const char *text, unsigned tag)
+{
+    FlowValue *string = flow_string_new_sized(text, strlen(text));
+
+    json_object_set_userdata(as_json(string), (void *)(uintptr_t)tag, NULL);
+    return string;
+}
+
+unsigned flow_string_tag(const FlowValue *value)
+{
+    if (flow_value_kind(value) != FLOW_STRING)
+        return 0;
+    return (unsigned)(uintptr_t)json_object_get_userdata(as_json(value));
+}
+
+size_t flow_value_extent(const FlowValue *value)
+{
+    json_type type = json_object_get_type(as_json(value));
+
+    if (type == json_type_double)
+        return strlen(json_object_get_userdata(as_json(value)));
+    return type == json_type_string ? flow_string_length(value) : 0;
+}
+
 FlowValue *flow_list_new(void)
 {
     return flow_allocated(json_object_new_array_ext(FIRST_LIST_CAPACITY));

@@ -57,6 +57,16 @@ FlowValue *flow_string_new_sized(const char *text, size_t length);
 const char *flow_string_get(const FlowValue *value);
 size_t flow_string_length(const FlowValue *value);
 
+/*
+ * A tag tells the one who made a string what it stands for, such as a time. Nothing in this module
+ * looks at it. It is 0 for every other value.
+ */
+FlowValue *flow_string_new_tagged(const char *text, unsigned tag);
+unsigned flow_string_tag(const FlowValue *value);
+
+/* The bytes in a string, or in a number that is no plain int64. 0 for everything else. */
+size_t flow_value_extent(const FlowValue *value);
+
 FlowValue *flow_list_new(void);
 
 /* 0 for everything but a list. */
