@@ -9,6 +9,7 @@
 #include "value/number.h"
 
 #define NANOS_PER_MILLISECOND 1000000
+#define COST_OF_ZONE 500 /* that is read from its file */
 
 typedef enum Part
 {
@@ -24,10 +25,12 @@ typedef enum Part
     PART_MILLISECONDS,
 } Part;
 
-static const void *prepare_zone(FlowArena *arena, const char *name, FlowError *error)
+static const void *prepare_zone(FlowArena *arena, const char *name, uint64_t *cost,
+                                FlowError *error)
 {
     const FlowZone *zone = flow_zone_load(arena, name);
 
+    *cost += COST_OF_ZONE;
     if (zone != NULL)
         return zone;
     flow_error_set(error, FLOW_ERROR_EXPRESSION, "unknown time zone");

@@ -8,10 +8,6 @@
 #include "base/text.h"
 #include "value/number.h"
 
-/* Compiling a pattern or reading a zone's file, when that cannot be done in advance. */
-#define COST_OF_PREPARING 1000
-#define COST_OF_PREPARING_BYTE 32
-
 static const FlowFunction *const families[] = {
     flow_macro_functions,    flow_conversion_functions, flow_string_functions,
     flow_format_functions,   flow_calendar_functions,   flow_math_functions,
@@ -86,7 +82,11 @@ bool flow_call_prepare(FlowCompilation *compilation, FlowTerm *call)
 
     if (call->function->prepare == NULL || text == NULL)
         return true;
-    call->prepared = call->function->prepare(compilation->compiler->arena, text, error);
+    call->prepared =
+        call->function->prepare(compilation->compiler->arena, text, &compilation->cost, error);
+    if (compilation->cost > FLOW_EXPR_MAX_COST)
+        return flow_compilation_fail(compilation, call->start,
+                                     "the expression costs too much to compile");
     return call->prepared != NULL || flow_compilation_blame(compilation, call->operands[1]->start);
 }
 
@@ -135,10 +135,8 @@ static bool prepare_and_apply(FlowCall *call, const FlowFunction *function, Flow
     FlowArena arena = {0};
     bool ok;
 
-    if (!flow_charge(call->evaluation,
-                     COST_OF_PREPARING + COST_OF_PREPARING_BYTE * flow_string_length(text)))
-        return false;
-    call->prepared = function->prepare(&arena, flow_string_get(text), call->error);
+    call->prepared =
+        function->prepare(&arena, flow_string_get(text), &call->evaluation->cost, call->error);
     ok = call->prepared != NULL && function->apply(call, result);
     flow_arena_free(&arena);
     return ok;

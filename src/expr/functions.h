@@ -44,9 +44,10 @@ typedef struct FlowFunction
 
     /*
      * Turn the second argument, a string, into `prepared`, which `arena` owns; NULL on failure.
-     * For a constant that is done once, when compiling. The error must not quote the text.
+     * For a constant that is done once, when compiling. It adds its work to `*cost`. The error must
+     * not quote the text.
      */
-    const void *(*prepare)(FlowArena *arena, const char *text, FlowError *error);
+    const void *(*prepare)(FlowArena *arena, const char *text, uint64_t *cost, FlowError *error);
 
     bool exceeds_json; /* it may make the values that types.h adds to JSON's */
 

@@ -18,13 +18,19 @@
 #define MAX_BACKTRACK_DEPTH 250000
 #define MAX_HEAP_KILOBYTES 32768
 
-/* A failing x{n} compares up to n characters between two callouts; this many make a step. */
-#define REPEATS_PER_STEP 16
+/* What PCRE2 does between two callouts grows with the pattern; so many of each make a step. */
+#define REPEATS_PER_STEP 16     /* that a failing x{n} compares */
+#define GROUPS_PER_STEP 16      /* that are saved for backtracking */
+#define CLASS_BYTES_PER_STEP 64 /* that a character is looked for in */
+
+/* To ignore case in a range, PCRE2's compiler visits each of up to a million code points. */
+#define WIDE_RANGE_STEPS 200000
 
 struct FlowRegex
 {
     pcre2_code *code;
     uint64_t item_steps; /* what trying one item counts for */
+    uint64_t byte_steps; /* and passing over one byte */
 };
 
 typedef struct Dialect
@@ -61,7 +67,13 @@ typedef struct Translation
     const Dialect *dialect;
     FlowBuffer out;
     bool in_class;
+    size_t class_start; /* in `out` */
+
+    /* What makes a pattern slow. */
     unsigned long longest_repeat;
+    size_t longest_class;
+    size_t wide_ranges;
+    bool ignores_case;
 } Translation;
 
 /* Each function that translates takes the item at `text`, and returns its end. */
@@ -97,20 +109,27 @@ static const char *translate_property(Translation *translation, const char *text
     return name + length + 1;
 }
 
-static const char *translate_escape(Translation *translation, const char *text)
+static const char *translate_spaces(Translation *translation, const char *text)
 {
     const Dialect *dialect = translation->dialect;
+    bool negated = text[1] == 'S';
 
+    if (translation->in_class)
+        flow_buffer_add_text(&translation->out, negated ? dialect->non_spaces : dialect->spaces);
+    else
+        flow_buffer_printf(&translation->out, "[%s%s]", negated ? "^" : "", dialect->spaces);
+    translation->wide_ranges += translation->in_class && negated;
+    return text + 2;
+}
+
+static const char *translate_escape(Translation *translation, const char *text)
+{
     if (text[1] == 'Q')
         return copy_through(translation, text, "\\E");
     if ((text[1] == 'p' || text[1] == 'P') && text[2] == '{')
         return translate_property(translation, text);
     if (text[1] == 's' || text[1] == 'S')
-    {
-        flow_buffer_printf(&translation->out, translation->in_class ? "%s" : "[%s]",
-                           text[1] == 's' ? dialect->spaces : dialect->non_spaces);
-        return text + 2;
-    }
+        return translate_spaces(translation, text);
     if (text[1] != 'v')
         return copy(translation, text, text[1] == '\0' ? 1 : 2);
     flow_buffer_add_text(&translation->out, "\\x0b");
@@ -122,6 +141,7 @@ static const char *open_class(Translation *translation, const char *text)
     size_t length = text[1] == '^' ? 2 : 1;
 
     translation->in_class = true;
+    translation->class_start = translation->out.length;
     if (text[length] == ']' && !(translation->dialect->options & PCRE2_ALLOW_EMPTY_CLASS))
         length++;
     return copy(translation, text, length);
@@ -141,21 +161,38 @@ static const char *translate_in_class(Translation *translation, const char *text
     return copy(translation, text, 1);
 }
 
-static const char *translate_item(Translation *translation, const char *text)
+static void note_slowness(Translation *translation, const char *text)
 {
-    if (*text == '\\')
-        return translate_escape(translation, text);
+    size_t class_length = translation->out.length - translation->class_start;
+
     if (translation->in_class)
-        return translate_in_class(translation, text);
-    if (*text == '[')
-        return open_class(translation, text);
-    if (*text == '{')
+    {
+        if (class_length > translation->longest_class)
+            translation->longest_class = class_length;
+        if (*text == '-' &&
+            ((unsigned char)text[1] >= 0xE0 || (text[1] == '\\' && strspn(text + 2, "xuoNQE") > 0)))
+            translation->wide_ranges++;
+    }
+    else if (*text == '{')
     {
         unsigned long count = strtoul(text + 1, NULL, 10);
 
         if (count > translation->longest_repeat && count <= UINT16_MAX)
             translation->longest_repeat = count;
     }
+    else if (text[0] == '(' && text[1] == '?' && text[2 + strspn(text + 2, "^JUmnsx")] == 'i')
+        translation->ignores_case = true;
+}
+
+static const char *translate_item(Translation *translation, const char *text)
+{
+    note_slowness(translation, text);
+    if (*text == '\\')
+        return translate_escape(translation, text);
+    if (translation->in_class)
+        return translate_in_class(translation, text);
+    if (*text == '[')
+        return open_class(translation, text);
     if (*text != '.')
         return copy(translation, text, 1);
     flow_buffer_add_text(&translation->out, translation->dialect->dot);
@@ -190,29 +227,48 @@ static pcre2_code *compile(const Dialect *dialect, const char *pattern, FlowErro
     return NULL;
 }
 
+/* Takes over `code`. */
+static FlowRegex *regex_new(FlowArena *arena, pcre2_code *code, const Translation *translation)
+{
+    FlowRegex *regex = flow_arena_alloc(arena, sizeof(*regex));
+    uint32_t groups = 0;
+
+    flow_arena_defer(arena, free_code, code);
+    pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, &groups);
+    regex->code = code;
+    regex->byte_steps = 1 + translation->longest_class / CLASS_BYTES_PER_STEP;
+    regex->item_steps = regex->byte_steps * (1 + translation->longest_repeat / REPEATS_PER_STEP) +
+                        groups / GROUPS_PER_STEP;
+    return regex;
+}
+
+const FlowRegex *flow_regex_compile_counted(FlowArena *arena, const char *pattern,
+                                            FlowRegexDialect dialect, uint64_t *steps,
+                                            FlowError *error)
+{
+    Translation translation = {.dialect = &dialects[dialect]};
+    bool too_long = strlen(pattern) > MAX_PATTERN_BYTES;
+    pcre2_code *code = NULL;
+    uint64_t work;
+
+    while (!too_long && *pattern != '\0')
+        pattern = translate_item(&translation, pattern);
+    work = translation.ignores_case ? translation.wide_ranges * WIDE_RANGE_STEPS : 0;
+    if (too_long || work > FLOW_REGEX_MAX_STEPS)
+        flow_error_set(error, FLOW_ERROR_INVALID_ARGUMENT, "the regular expression is too large");
+    else
+    {
+        *steps += work;
+        code = compile(translation.dialect, flow_buffer_text(&translation.out), error);
+    }
+    flow_buffer_free(&translation.out);
+    return code != NULL ? regex_new(arena, code, &translation) : NULL;
+}
+
 const FlowRegex *flow_regex_compile(FlowArena *arena, const char *pattern, FlowRegexDialect dialect,
                                     FlowError *error)
 {
-    Translation translation = {.dialect = &dialects[dialect]};
-    FlowRegex *regex;
-    pcre2_code *code;
-
-    if (strlen(pattern) > MAX_PATTERN_BYTES)
-    {
-        flow_error_set(error, FLOW_ERROR_INVALID_ARGUMENT,
-                       "a regular expression has more than %d bytes", MAX_PATTERN_BYTES);
-        return NULL;
-    }
-    while (*pattern != '\0')
-        pattern = translate_item(&translation, pattern);
-    code = compile(translation.dialect, flow_buffer_text(&translation.out), error);
-    flow_buffer_free(&translation.out);
-    if (code == NULL)
-        return NULL;
-    flow_arena_defer(arena, free_code, code);
-    regex = flow_arena_alloc(arena, sizeof(*regex));
-    *regex = (FlowRegex){code, 1 + translation.longest_repeat / REPEATS_PER_STEP};
-    return regex;
+    return flow_regex_compile_counted(arena, pattern, dialect, &(uint64_t){0}, error);
 }
 
 typedef struct Search
@@ -232,7 +288,7 @@ static int count_steps(pcre2_callout_block *block, void *argument)
 
     search->steps += search->regex->item_steps;
     if (block->current_position > search->position)
-        search->steps += block->current_position - search->position;
+        search->steps += (block->current_position - search->position) * search->regex->byte_steps;
     search->position = block->current_position;
     return search->steps > FLOW_REGEX_MAX_STEPS ? PCRE2_ERROR_MATCHLIMIT : 0;
 }

@@ -28,6 +28,11 @@ typedef struct FlowRegex FlowRegex;
 const FlowRegex *flow_regex_compile(FlowArena *arena, const char *pattern, FlowRegexDialect dialect,
                                     FlowError *error);
 
+/* The same, and add to `*steps` the work that is out of proportion to the pattern's length. */
+const FlowRegex *flow_regex_compile_counted(FlowArena *arena, const char *pattern,
+                                            FlowRegexDialect dialect, uint64_t *steps,
+                                            FlowError *error);
+
 /*
  * Does the pattern match anywhere in `text`, which the caller vouches is UTF-8? The steps taken are
  * added to `*steps`, unless that is NULL. A failure is FLOW_ERROR_LIMIT_EXCEEDED.

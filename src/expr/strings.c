@@ -10,6 +10,9 @@
 #include "expr/regex.h"
 #include "value/number.h"
 
+#define COST_OF_PATTERN 100 /* that is compiled */
+#define COST_OF_PATTERN_BYTE 16
+
 /* Borrowed bytes. */
 typedef struct Span
 {
@@ -89,10 +92,13 @@ static bool apply_affix(FlowCall *call, FlowValue **result)
     return true;
 }
 
-static const void *prepare_pattern(FlowArena *arena, const char *pattern, FlowError *error)
+static const void *prepare_pattern(FlowArena *arena, const char *pattern, uint64_t *cost,
+                                   FlowError *error)
 {
-    const FlowRegex *regex = flow_regex_compile(arena, pattern, FLOW_REGEX_RE2, error);
+    const FlowRegex *regex =
+        flow_regex_compile_counted(arena, pattern, FLOW_REGEX_RE2, cost, error);
 
+    *cost += COST_OF_PATTERN + COST_OF_PATTERN_BYTE * strlen(pattern);
     if (regex == NULL)
     {
         FlowError cause = *error;

@@ -102,6 +102,7 @@ typedef struct FlowCompilation
     const char *text; /* in the arena: the expression, or the template's string that holds it */
     bool reads_secrets;
     bool exceeds_json;
+    uint64_t cost; /* of preparing constant arguments */
     const FlowDeclaration *declarations;
     FlowError *error;
 } FlowCompilation;

@@ -60,7 +60,7 @@ def source(case):
     """The expression inside its variables. "a.b" is a field of a; the longest name wins."""
     text = case["expr"]
     variables = {}
-    for name in sorted(case.get("bindings", {}), key=len):
+    for name in sorted(case.get("bindings", {}).keys() - {"true", "false", "null"}, key=len):
         root, *fields = name.split(".")
         variables[root] = literal(case["bindings"][name]["value"])
         for field in reversed(fields):
@@ -99,8 +99,37 @@ def passes(case, outcome):
     return "value" in outcome and equal(case.get("value", {"boolValue": True}), outcome["value"])
 
 
+def is_beyond_int64(value):
+    """The two ends count: as doubles they are refused too."""
+    return isinstance(value, Decimal) and not -2**63 < value < 2**63 - 1
+
+
+def has_inexact_double(code):
+    """Is a whole number that no double equals used along with doubles?"""
+    return (re.search(r"\d\.0\b|double\(", code)
+            and any(float(digits) != int(digits) for digits in re.findall(r"\d{16,}", code)))
+
+
 def explain(case, outcome):
     """The stated difference from CEL that makes this case fail, or None."""
+    code = without_strings(case)
+    error = outcome.get("error", "")
+    expected_error = json.dumps(case.get("evalError"))
+    value = outcome.get("value")
+
+    if (re.search(r"/ ?0\.0\b", code) and error.endswith("division by zero")
+            or re.search(r'cannot convert "(NaN|-?Infinity)"', error)):
+        return "One number type: no NaN or infinity"
+    if re.search("overflow|range", expected_error) and is_beyond_int64(value):
+        return "One number type: no overflow at 64 bits"
+    if "value" in case and "value" in outcome and has_inexact_double(code):
+        return "One number type: no rounding to a binary double"
+    if (code == "type(0.0) != type(0)"
+            or "overload" in expected_error and isinstance(value, Decimal)
+            and re.fullmatch(r"\d+\.\d+ % \d+\.\d+|math\.\w+\(dyn\(\d+\)\)", code)):
+        return "One number type: int and double are not told apart"
+    if "\0" in case.get("value", {}).get("stringValue", "") and "cannot hold NUL" in error:
+        return "A string cannot hold NUL"
     return None
 
 

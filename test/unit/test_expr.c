@@ -1,48 +1,7 @@
-#include "test_expr.h"
+#include "test_expr_cases.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-
-/* An expression, and its value as JSON or a part of its error. */
-typedef const char *const Case[2];
-
-static bool evaluate(Fixture *fixture, const char *source, FlowValue **result)
-{
-    const FlowExpr *expr = flow_expr_compile(&fixture->compiler, source, &fixture->error);
-
-    return expr != NULL && flow_expr_eval(expr, &fixture->scope, result, &fixture->error);
-}
-
-static void check_values(Case *cases, size_t count)
-{
-    Fixture fixture;
-    FlowValue *result = NULL;
-
-    fixture_open(&fixture);
-    for (size_t i = 0; i < count; i++)
-    {
-        if (!evaluate(&fixture, cases[i][0], &result))
-            fail_msg("%s: %s", cases[i][0], fixture.error.message);
-        assert_json(cases[i][0], result, cases[i][1]);
-    }
-    fixture_close(&fixture);
-}
-
-static void check_errors(Case *cases, size_t count, FlowErrorCode code)
-{
-    Fixture fixture;
-    FlowValue *result;
-
-    fixture_open(&fixture);
-    fixture.scope.limits = (FlowJsonLimits){20, 2};
-    for (size_t i = 0; i < count; i++)
-    {
-        assert_failed(cases[i][0], evaluate(&fixture, cases[i][0], &result), &fixture.error, code,
-                      cases[i][1]);
-        assert_null(strstr(fixture.error.message, TEST_SECRET));
-    }
-    fixture_close(&fixture);
-}
 
 static void literals(void **state)
 {
@@ -147,8 +106,9 @@ static void mistakes_are_refused_when_compiling(void **state)
 {
     static Case cases[] = {
         {"", "expected a value but found the end at column 1"},
-        {"'é' + * 2", "expected a value but found \"*\" at column 7 of `'é' + * 2`"},
-        {"1 +\n  2 3", "at line 2, column 5 of `  2 3`"},
+        {"'é' + * 2", "expected a value but found \"*\" at column 7:\n  'é' + * 2\n        ^"},
+        {"1 +\n  2 3", "at line 2, column 5:\n    2 3\n      ^"},
+        {"'日本'\t2", "column 6:\n  '日本' 2\n         ^"},
         {"index = 1", "expected an operator but found \"=\""},
         {"1 § 2", "found \"§\""},
         {"(1", "expected \")\""},
@@ -180,7 +140,7 @@ static void mistakes_are_refused_when_compiling(void **state)
         {"nodes", "written out"},
         {"secrets[input.name]", "written out"},
         {"callback_url(input.name)", "in quotes"},
-        {"{1: 2}", "must be a string"},
+        {"{1.5: 2}", "must be a string"},
         {"{'a': index, 'a': 2}", "repeated"},
         {"false && nodes.refused", "nodes refused"},
         {"has(config['refused'].x)", "config refused"},
@@ -208,7 +168,8 @@ static void errors_name_the_path_or_the_operator(void **state)
         {"input.tags[input.x] ?? 1", "input.x is absent"},
         {"has(input.name.first)", "input.name.first: a string has no fields"},
         {"input.tags[0.5]", "whole number"},
-        {"input[0]", "cannot index an object with a number"},
+        {"input[0]", "input has no such key"},
+        {"input[null]", "cannot index an object with null"},
         {"[input.name + 1]", "input.name + 1: cannot apply \"+\" to a string and a number"},
         {"null < 1", "cannot apply \"<\" to null and a number"},
         {"'a' in 'abc'", "cannot apply \"in\""},
@@ -221,7 +182,7 @@ static void errors_name_the_path_or_the_operator(void **state)
         {"config.broken || true", "the lookup broke"},
         {"config.broken.x ?? 1", "the lookup broke"},
         {"has(config.broken)", "the lookup broke"},
-        {"{index: 1}", "a string as the key"},
+        {"{input.tags: 1}", "a key must be a string"},
         {"{input.name: 1, 'Ana': 2}", "repeated"},
         {"size(1)", "a number has no size"},
         {"int('1.5')", "cannot convert \"1.5\""},
@@ -305,6 +266,8 @@ static const struct
     {"dyn(", "1", ")", 128},
     {"[", "index", "]", 100},
     {"{'a':", "index", "}", 100},
+    {"[1].all(x,", "true", ")", 126},
+    {"cel.bind(x,1,", "x", ")", 126},
     {"!", "true", "", 128},
     {"false?0:", "1", "", 128},
     {"[0][", "0", "]", 127},
