@@ -151,14 +151,16 @@ static bool apply_link(FlowEvaluation *evaluation, const FlowTerm *chain, size_t
                        FlowValue **left)
 {
     const FlowTerm *operand = chain->operands[index];
-    FlowValue *right;
+    bool borrowed = operand->kind == TERM_CONSTANT; /* common enough to spare it the counting */
+    FlowValue *right = operand->value;
     FlowValue *outcome;
     bool ok;
 
-    if (!flow_term_eval(evaluation, operand, &right))
+    if (!borrowed && !flow_term_eval(evaluation, operand, &right))
         return false;
     ok = flow_operator_apply(evaluation, operand->joined_by, *left, right, &outcome);
-    flow_value_release(right);
+    if (!borrowed)
+        flow_value_release(right);
     if (!ok)
         return flow_term_blame(evaluation, chain);
     flow_value_replace(left, outcome);

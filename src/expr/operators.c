@@ -190,9 +190,10 @@ static bool apply_arithmetic(FlowEvaluation *evaluation, FlowOperator op, const 
 bool flow_operator_apply(FlowEvaluation *evaluation, FlowOperator op, const FlowValue *a,
                          const FlowValue *b, FlowValue **result)
 {
+    uint64_t cost = 1 + flow_value_cost(a) + flow_value_cost(b);
+
     /* Even whole numbers are divided as decimals. */
-    if (!flow_charge(evaluation, flow_value_cost(a) + flow_value_cost(b) +
-                                     (op == OPERATOR_DIVIDE ? COST_OF_DECIMAL : 0)))
+    if (!flow_charge(evaluation, op == OPERATOR_DIVIDE ? cost + COST_OF_DECIMAL : cost))
         return false;
     switch (op)
     {
