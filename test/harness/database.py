@@ -13,11 +13,16 @@ Settings = Mapping[str, object]
 # SQLite has no types for JSON, booleans or times, so these say where they stand.
 JSON_ARGUMENT = {
     "flow_define": 1, "flow_validate": 0, "flow_start": 1, "flow_run": 1, "flow_resume": 1,
-    "flow_fail": 1, "flow_request": 0, "flow_set_config": 1,
+    "flow_fail": 1, "flow_request": 0, "flow_set_config": 1, "flow_signal": 2, "flow_answer": 3,
 }
-JSON_RESULTS = {"flow_validate", "flow_run", "flow_output", "flow_request", "flow_health"}
-BOOLEAN_RESULTS = {"flow_resume", "flow_fail", "flow_cancel"}
-JSON_COLUMNS = {"input", "output", "error", "vars", "changes", "document"}
+JSON_RESULTS = {
+    "flow_validate", "flow_run", "flow_output", "flow_request", "flow_health", "flow_claim",
+}
+BOOLEAN_RESULTS = {
+    "flow_resume", "flow_fail", "flow_cancel", "flow_pause", "flow_unpause", "flow_retry",
+    "flow_answer", "flow_heartbeat", "flow_disable", "flow_enable",
+}
+JSON_COLUMNS = {"input", "output", "error", "vars", "changes", "document", "details", "values"}
 
 UNFINISHED = {"queued", "waiting", "paused", "undoing"}
 SETTINGS_LAG = 1.3  # seconds until a running worker has seen a new setting
