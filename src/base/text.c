@@ -33,28 +33,31 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* An edit adds, drops or replaces a byte, or swaps two neighbours. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, COMPARED_LENGTH);
     size_t b_length = strnlen(b, COMPARED_LENGTH);
-    size_t row[COMPARED_LENGTH + 1];
+    size_t rows[3][COMPARED_LENGTH + 1]; /* the latest three of the table */
 
     for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
+        rows[0][j] = j;
     for (size_t i = 1; i <= a_length; i++)
     {
-        size_t diagonal = row[0];
+        const size_t *above = rows[(i - 1) % 3];
+        size_t *row = rows[i % 3];
 
         row[0] = i;
         for (size_t j = 1; j <= b_length; j++)
         {
-            size_t replaced = diagonal + (a[i - 1] != b[j - 1]);
+            size_t replaced = above[j - 1] + (a[i - 1] != b[j - 1]);
 
-            diagonal = row[j];
-            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+            row[j] = smaller(replaced, smaller(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = smaller(row[j], rows[(i - 2) % 3][j - 2] + 1);
         }
     }
-    return row[b_length];
+    return rows[a_length % 3][b_length];
 }
 
 void flow_nearest_consider(FlowNearest *nearest, const char *name)
