@@ -37,9 +37,15 @@ static bool read_json(const FlowHost *host, FlowType type, const FlowDatum *datu
         limits.bytes = (size_t)host->settings->max_document_bytes;
     if (flow_json_parse(datum->text, datum->length, limits, value, error))
         return true;
-    if (error->code == FLOW_ERROR_LIMIT_EXCEEDED && datum->length > limits.bytes)
-        flow_error_set_hint(error, "Pass less, or raise the setting %s.",
-                            type == FLOW_TYPE_DOCUMENT ? "max_document_bytes" : "max_value_bytes");
+
+    /* Of the limits, only that on size has a hint, and it names the setting for values. */
+    if (type == FLOW_TYPE_DOCUMENT && error->code == FLOW_ERROR_LIMIT_EXCEEDED &&
+        error->hint[0] != '\0')
+        return flow_hint(error, "Make it smaller, or raise the setting max_document_bytes.");
+
+    /* PostgreSQL has parsed a jsonb already, so this is SQLite. */
+    if (type == FLOW_TYPE_JSON && error->code == FLOW_ERROR_INVALID_JSON)
+        return flow_hint(error, "This argument is JSON. To pass plain text, use json_quote().");
     return false;
 }
 

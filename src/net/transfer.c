@@ -65,12 +65,14 @@ static int check_connection(void *context, char *address, char *own_address, int
     return CURL_PREREQFUNC_ABORT;
 }
 
-static size_t stop_at_limit(FlowTransfer *transfer, const char *part, size_t limit)
+static size_t stop_at_limit(FlowTransfer *transfer, const char *part, size_t limit,
+                            const char *hint)
 {
     transfer->was_stopped = true;
     flow_error_set(&transfer->exchange->error, FLOW_ERROR_LIMIT_EXCEEDED,
                    "the response from %s has more than %zu bytes of %s",
                    transfer->exchange->url.origin, limit, part);
+    flow_error_set_hint(&transfer->exchange->error, "%s", hint);
     return CURL_WRITEFUNC_ERROR;
 }
 
@@ -119,7 +121,7 @@ static size_t receive_header(char *line, size_t one, size_t length, void *contex
     (void)one;
     transfer->header_bytes += length;
     if (transfer->header_bytes > MAX_HEADER_BYTES)
-        return stop_at_limit(transfer, "headers", MAX_HEADER_BYTES);
+        return stop_at_limit(transfer, "headers", MAX_HEADER_BYTES, "");
     if (length == 0 || transfer->has_all_headers)
         return length; /* a trailer */
     if (line[0] == '\r' || line[0] == '\n')
@@ -138,7 +140,8 @@ static size_t receive_body(char *bytes, size_t one, size_t length, void *context
 
     (void)one;
     if (length > limit - response->body_length)
-        return stop_at_limit(transfer, "body", limit);
+        return stop_at_limit(transfer, "body", limit,
+                             "Ask for less, or raise the setting max_value_bytes.");
     return flow_received_add_body(response, bytes, length) ? length : stop_for_memory(transfer);
 }
 

@@ -7,8 +7,9 @@
 
 bool flow_json_fail_size(FlowJsonLimits limits, FlowError *error)
 {
-    return flow_fail(error, FLOW_ERROR_LIMIT_EXCEEDED, "a value is larger than %zu bytes",
-                     limits.bytes);
+    flow_error_set(error, FLOW_ERROR_LIMIT_EXCEEDED, "a value is larger than %zu bytes",
+                   limits.bytes);
+    return flow_hint(error, "Make it smaller, or raise the setting max_value_bytes.");
 }
 
 bool flow_json_fail_depth(FlowJsonLimits limits, FlowError *error)

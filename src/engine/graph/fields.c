@@ -1,6 +1,8 @@
 /*
  * The readers of single fields. What they return is owned by the graph, which holds the document.
  */
+#include <string.h>
+
 #include "base/text.h"
 #include "engine/convert.h"
 #include "engine/graph/builder.h"
@@ -119,6 +121,8 @@ const FlowExpr *flow_field_expr(FlowBuilder *builder, const char *key, unsigned 
     /* A number, a boolean or a list needs no quotes: JSON's literals are CEL's too. */
     if (flow_json_write_as_text(&source, value, FLOW_RECORD_LIMITS, &error))
         expr = flow_expr_compile(&builder->compiler, flow_buffer_text(&source), &error);
+    if (expr == NULL && strstr(flow_buffer_text(&source), "${") != NULL && error.hint[0] == '\0')
+        flow_error_set_hint(&error, "This is an expression, not a template: write it without ${}.");
     if (expr == NULL)
         report(builder, key, &error);
     flow_buffer_free(&source);
