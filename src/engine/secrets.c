@@ -25,6 +25,22 @@ FlowLookup flow_secrets_lookup(FlowSecrets *secrets, const char *name, FlowValue
     return FLOW_LOOKUP_FOUND;
 }
 
+/* No secret has the empty name. */
+void flow_secrets_set_derived(FlowSecrets *secrets, const char *text)
+{
+    flow_object_set(secrets->read, "", flow_string_new(text));
+}
+
+/* As most libraries write a form or a query: with + for a space. */
+static void add_form_encoded(FlowBuffer *out, const char *text)
+{
+    for (; *text != '\0'; text++)
+        if (*text == ' ')
+            flow_buffer_add_char(out, '+');
+        else
+            flow_buffer_add_url_encoded(out, text, 1);
+}
+
 /* The spellings in which a server may echo a secret: as it is, and as it was sent. */
 static FlowValue *new_spellings(const FlowSecrets *secrets)
 {
@@ -41,6 +57,12 @@ static FlowValue *new_spellings(const FlowSecrets *secrets)
         if (text.length != length)
             flow_list_add(spellings, flow_string_new(text.data));
         flow_buffer_truncate(&text, 0);
+        if (strchr(secret, ' ') != NULL)
+        {
+            add_form_encoded(&text, secret);
+            flow_list_add(spellings, flow_string_new(text.data));
+            flow_buffer_truncate(&text, 0);
+        }
         flow_json_write_string(&text, secret, length);
         if (text.length != length + 2)
             flow_list_add(spellings, flow_string_new_sized(text.data + 1, text.length - 2));

@@ -18,6 +18,9 @@ typedef struct FlowSecrets
 FlowLookup flow_secrets_lookup(FlowSecrets *secrets, const char *name, FlowValue **value,
                                FlowError *error);
 
+/* Treat `text`, which was made from secrets, as one that was read. There is room for one. */
+void flow_secrets_set_derived(FlowSecrets *secrets, const char *text);
+
 /*
  * Put FLOW_SECRET_MASK wherever one of those that were read stands within the members `keys` of
  * `object`. The caller names the members that came from outside, and so keeps its own intact.

@@ -1,8 +1,11 @@
 #include "net/url.h"
 
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 static CURLUcode find_origin(FlowUrl *url)
 {
@@ -63,6 +66,38 @@ static bool copy_part(FlowUrl *url, const FlowUrl *source, CURLUPart part)
 bool flow_url_set_credentials(FlowUrl *url, const FlowUrl *source)
 {
     return copy_part(url, source, CURLUPART_USER) && copy_part(url, source, CURLUPART_PASSWORD);
+}
+
+static void add_decoded_part(FlowBuffer *out, const FlowUrl *url, CURLUPart part)
+{
+    char *text = NULL;
+    char *decoded;
+    int length;
+
+    if (curl_url_get(url->parsed, part, &text, 0) != CURLUE_OK)
+        return;
+    decoded = flow_allocated(curl_easy_unescape(NULL, text, 0, &length));
+    flow_buffer_add(out, decoded, (size_t)length);
+    curl_free(decoded);
+    curl_free(text);
+}
+
+void flow_url_write_basic_token(const FlowUrl *url, FlowBuffer *out)
+{
+    FlowBuffer pair = {0};
+
+    add_decoded_part(&pair, url, CURLUPART_USER);
+    flow_buffer_add_char(&pair, ':');
+    add_decoded_part(&pair, url, CURLUPART_PASSWORD);
+    if (pair.length > strlen(":"))
+    {
+        unsigned char *token = flow_alloc((pair.length + 2) / 3 * 4 + 1);
+
+        EVP_EncodeBlock(token, (unsigned char *)pair.data, (int)pair.length);
+        flow_buffer_add_text(out, (char *)token);
+        free(token);
+    }
+    flow_buffer_free(&pair);
 }
 
 void flow_url_free(FlowUrl *url)

@@ -7,6 +7,7 @@
 
 #include <curl/curl.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 typedef struct FlowUrl
@@ -21,6 +22,10 @@ bool flow_url_parse(FlowUrl *url, const FlowUrl *base, const char *text, FlowErr
 
 /* Give `url` the user name and password of `source`, or none for NULL. */
 bool flow_url_set_credentials(FlowUrl *url, const FlowUrl *source);
+
+/* Add what "Authorization: Basic" will carry for the URL's user name and password, if it has any.
+ */
+void flow_url_write_basic_token(const FlowUrl *url, FlowBuffer *out);
 
 /* Leaves `url` empty. */
 void flow_url_free(FlowUrl *url);

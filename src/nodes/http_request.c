@@ -6,10 +6,28 @@
 
 #include "engine/convert.h"
 #include "engine/path.h"
+#include "net/url.h"
 #include "nodes/http.h"
 #include "nodes/http_message.h"
 
 #define DEFAULT_TIMEOUT (30 * FLOW_SECOND)
+
+/* A password in a URL goes out in base64, and a server may echo that. */
+static void hide_credentials(FlowSecrets *secrets, const char *text)
+{
+    FlowBuffer token = {0};
+    FlowError ignored;
+    FlowUrl url;
+
+    if (secrets->read == NULL || strchr(text, '@') == NULL ||
+        !flow_url_parse(&url, NULL, text, &ignored))
+        return;
+    flow_url_write_basic_token(&url, &token);
+    if (token.length > 0)
+        flow_secrets_set_derived(secrets, token.data);
+    flow_buffer_free(&token);
+    flow_url_free(&url);
+}
 
 static bool render_with_secrets(FlowEngine *engine, FlowArena *arena, const FlowJobRow *job,
                                 const FlowValue *frozen, FlowSecrets *secrets, FlowValue **request,
@@ -26,7 +44,10 @@ static bool render_with_secrets(FlowEngine *engine, FlowArena *arena, const Flow
     secrets->owner = definition.owner;
     if (flow_http_render(flow_graph_find_id(version->graph, job->node), &scope.base, request,
                          error))
+    {
+        hide_credentials(secrets, flow_member_text(*request, "url"));
         return true;
+    }
 
     /* A refusal quotes the value that it refuses, perhaps only a part of a secret. */
     if (error->code == FLOW_ERROR_INVALID_VALUE)
