@@ -205,10 +205,19 @@ static void wait_until(Worker *worker, FlowTime time)
         eventfd_read(worker->doorbell.descriptor, &rings);
 }
 
+/* A thread outlasts any trouble, while the caller of flow_work() is told of it. */
+static bool may_go_on(Worker *worker, FlowError *error)
+{
+    FlowHost *host = &worker->connection->host;
+
+    return worker->shift->horizon == FLOW_NEVER ||
+           ((worker->core == NULL || flow_worker_check(worker->core, error)) &&
+            host->check_interrupts(host, error));
+}
+
 static bool serve(void *context, FlowError *error)
 {
     Worker *worker = context;
-    FlowHost *host = &worker->connection->host;
 
     for (;;)
     {
@@ -217,7 +226,7 @@ static bool serve(void *context, FlowError *error)
         worker->shift->has_started = true;
         if (shift_is_over(worker))
             return true;
-        if (worker->shift->horizon != FLOW_NEVER && !host->check_interrupts(host, error))
+        if (!may_go_on(worker, error))
             return false;
         wait_until(worker, next_turn);
     }

@@ -22,7 +22,7 @@ typedef struct Shift
     int64_t served;
 } Shift;
 
-/* Fails when it is interrupted, or cannot begin. */
+/* Fails if it cannot begin and, but for a thread, when it is interrupted or cannot get on. */
 bool lite_work_shift(Connection *connection, Shift *shift, FlowError *error);
 
 bool lite_work(FlowCall *call, FlowError *error);

@@ -24,6 +24,8 @@ struct FlowWorker
     bool must_recover;  /* it has yet to put back what a fellow held */
     FlowTime next_sweep;
     FlowTime resting_until; /* after a transaction that failed for no item's fault */
+    bool is_stuck;          /* in its latest turn, by a failure that will not pass by itself */
+    FlowError obstacle;     /* that failure */
 
     FlowNet *net;    /* NULL until it is needed */
     char *listening; /* the address, or NULL */

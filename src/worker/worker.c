@@ -26,9 +26,20 @@ void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *er
     bool is_transient = error->code == FLOW_FAULT_TRANSIENT;
 
     if (!is_transient)
+    {
         worker->host->log(worker->host, doing, error);
+        worker->is_stuck = true;
+        worker->obstacle = *error;
+    }
     worker->resting_until =
         flow_worker_now(worker) + (is_transient ? REST_AFTER_CONFLICT : REST_AFTER_FAILURE);
+}
+
+bool flow_worker_check(const FlowWorker *worker, FlowError *error)
+{
+    if (worker->is_stuck)
+        *error = worker->obstacle;
+    return !worker->is_stuck;
 }
 
 static unsigned all_but(const FlowWorker *worker)
@@ -240,6 +251,7 @@ FlowTime flow_worker_turn(FlowWorker *worker, FlowDuty duty, const FlowWakeups *
     if (duty.lanes != worker->duty.lanes)
         worker->next_sweep = 0;
     worker->duty = duty;
+    worker->is_stuck = false;
     worker->must_recover |= duty.has_lost_fellow;
     follow_listen_setting(worker, now);
     heed(worker, wakeups);

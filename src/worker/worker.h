@@ -58,6 +58,9 @@ FlowTime flow_worker_next_job(const FlowWorker *worker);
 /* Is it listening? If it should be and is not, `*problem` says why; otherwise that is NULL. */
 bool flow_worker_is_listening(const FlowWorker *worker, const char **problem);
 
+/* Fails if its latest turn met a failure that is neither transient nor the fault of any job. */
+bool flow_worker_check(const FlowWorker *worker, FlowError *error);
+
 /* Has it seen work in a lane that it does not serve, since it was last asked? */
 bool flow_worker_needs_help(FlowWorker *worker);
 
