@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "sqlite/worker.h"
 
 SQLITE_EXTENSION_INIT1
@@ -66,6 +67,17 @@ void lite_finalize_all(Connection *connection)
 {
     while (!LIST_EMPTY(&connection->prepared))
         lite_finalize(LIST_FIRST(&connection->prepared));
+}
+
+/* Under PRAGMA count_changes, a write without RETURNING gives a row that it did not ask for. */
+bool lite_returns_rows(sqlite3_stmt *statement)
+{
+    static const char *const counts[] = {"rows inserted", "rows updated", "rows deleted", NULL};
+    int width = sqlite3_column_count(statement);
+
+    if (width != 1 || sqlite3_stmt_readonly(statement))
+        return width > 0;
+    return flow_text_index(counts, flow_allocated((void *)sqlite3_column_name(statement, 0))) < 0;
 }
 
 static void escape(void)
@@ -205,6 +217,24 @@ void lite_free_connection(void *object)
     free(connection);
 }
 
+static bool install_schema(void *connection, FlowError *error)
+{
+    return lite_install_schema(connection, error);
+}
+
+/*
+ * A later load calls this, as the first one's tables may have met a lock or been rolled back. It is
+ * a SQL function because that load has no other way to the connection.
+ */
+static void reload(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    Connection *connection = sqlite3_user_data(context);
+    FlowError error;
+
+    if (!lite_protect(connection, install_schema, connection, &error))
+        sqlite3_result_error(context, error.message, -1);
+}
+
 static bool install(void *context, FlowError *error)
 {
     Connection *connection = context;
@@ -212,6 +242,10 @@ static bool install(void *context, FlowError *error)
 
     if (code == SQLITE_OK)
         code = lite_install_functions(connection);
+    if (code == SQLITE_OK)
+        code = sqlite3_create_function(connection->db, "flowengine_reload", 0,
+                                       SQLITE_UTF8 | SQLITE_DIRECTONLY, connection, reload, NULL,
+                                       NULL);
     return (code == SQLITE_OK || lite_fault(connection, code, error)) &&
            lite_install_schema(connection, error);
 }
@@ -233,6 +267,19 @@ Connection *lite_attach(sqlite3 *db, FlowError *error)
     return lite_protect(connection, install, connection, error) ? connection : NULL;
 }
 
+static bool load(sqlite3 *db, FlowError *error)
+{
+    sqlite3_stmt *again;
+    bool ok;
+
+    if (sqlite3_prepare_v2(db, "SELECT flowengine_reload()", -1, &again, NULL) != SQLITE_OK)
+        return lite_attach(db, error) != NULL;
+    ok = sqlite3_step(again) == SQLITE_ROW ||
+         flow_fail(error, FLOW_FAULT_DATABASE, "%s", sqlite3_errmsg(db));
+    sqlite3_finalize(again);
+    return ok;
+}
+
 int sqlite3_flowengine_init(sqlite3 *db, char **message, const sqlite3_api_routines *api);
 
 int sqlite3_flowengine_init(sqlite3 *db, char **message, const sqlite3_api_routines *api)
@@ -243,7 +290,7 @@ int sqlite3_flowengine_init(sqlite3 *db, char **message, const sqlite3_api_routi
     if (sqlite3_libversion_number() < OLDEST_SQLITE)
         flow_error_set(&error, FLOW_FAULT_DATABASE, "it needs SQLite 3.38 or later, and this is %s",
                        sqlite3_libversion());
-    else if (lite_is_attached(db) || lite_attach(db, &error) != NULL)
+    else if (load(db, &error))
         return SQLITE_OK;
     *message = sqlite3_mprintf("flowengine: %s", error.message);
     return SQLITE_ERROR;

@@ -59,11 +59,13 @@ int lite_prepare(Connection *connection, Prepared *prepared, const char *sql, co
 void lite_finalize(Prepared *prepared);
 void lite_finalize_all(Connection *connection);
 
+/* Whether a statement that has been stepped has result columns of its own. */
+bool lite_returns_rows(sqlite3_stmt *statement);
+
 /* Run `body`; if memory runs out within it, that becomes a fault. */
 bool lite_protect(Connection *connection, Body body, void *context, FlowError *error);
 
 /* guard.c */
-bool lite_is_attached(sqlite3 *db);
 int lite_install_guard(Connection *connection);
 
 /* Have sqlite3_close() tell us in time to finalize our statements. */

@@ -117,15 +117,6 @@ static void run_body(sqlite3_context *context, int count, sqlite3_value **argume
     }
 }
 
-bool lite_is_attached(sqlite3 *db)
-{
-    sqlite3_stmt *probe;
-
-    sqlite3_prepare_v2(db, "SELECT flowengine_body(NULL)", -1, &probe, NULL);
-    sqlite3_finalize(probe);
-    return probe != NULL;
-}
-
 int lite_install_guard(Connection *connection)
 {
     int code = sqlite3_create_module_v2(connection->db, "flowengine_guard", &guard_module,
@@ -169,7 +160,9 @@ bool lite_atomically(Connection *connection, Body body, void *context, FlowError
 
     sqlite3_bind_pointer(guard->statement, 1, &work, POINTER_TYPE, NULL);
     connection->guard_depth++;
-    code = sqlite3_step(guard->statement);
+    do
+        code = sqlite3_step(guard->statement);
+    while (code == SQLITE_ROW); /* under PRAGMA count_changes */
     connection->guard_depth--;
     if (code != SQLITE_DONE && !work.failed)
         lite_fault(connection, code, error);

@@ -2,6 +2,8 @@
  * The tables and views, which are made when the extension is first loaded on a file.
  * control/flowengine--*.sql has their twins, and src/engine/store/store.h describes the rows.
  */
+#include <string.h>
+
 #include "sqlite/connection.h"
 
 /* clang-format off */
@@ -162,10 +164,42 @@ static bool create(void *context, FlowError *error)
     return true;
 }
 
+/*
+ * Older versions of SQLite take their own JSON operators for unsafe, and with trusted_schema off
+ * refuse a stored view that has them. A temporary view is trusted, and hides the stored one. It is
+ * made from our text, never the file's. If it cannot be made, only that view is lost.
+ */
+static void shadow_if_refused(sqlite3 *db, const char *view)
+{
+    FlowBuffer probe = {0};
+    FlowBuffer twin = {0};
+
+    flow_buffer_printf(&probe, "SELECT * FROM %.*s LIMIT 0", (int)strcspn(view, " ("), view);
+    flow_buffer_printf(&twin, "CREATE TEMP VIEW %s", view);
+    if (sqlite3_exec(db, probe.data, NULL, NULL, NULL) == SQLITE_ERROR)
+        sqlite3_exec(db, twin.data, NULL, NULL, NULL);
+    flow_buffer_free(&probe);
+    flow_buffer_free(&twin);
+}
+
+static void shadow_refused_views(sqlite3 *db)
+{
+    static const char prefix[] = "CREATE VIEW main.";
+    int is_trusted = true;
+
+    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, -1, &is_trusted);
+    for (size_t i = 0; !is_trusted && i < FLOW_LENGTH_OF(definitions); i++)
+        if (strncmp(definitions[i], prefix, strlen(prefix)) == 0)
+            shadow_if_refused(db, definitions[i] + strlen(prefix));
+}
+
 bool lite_install_schema(Connection *connection, FlowError *error)
 {
     int64_t found;
 
-    return is_installed(connection, &found, error) &&
-           (found || lite_atomically(connection, create, connection, error));
+    if (!is_installed(connection, &found, error) ||
+        (!found && !lite_atomically(connection, create, connection, error)))
+        return false;
+    shadow_refused_views(connection->db);
+    return true;
 }

@@ -80,22 +80,26 @@ static FlowDatum read_cell(sqlite3_stmt *statement, int column, FlowArena *arena
     return cell;
 }
 
+static void read_row(sqlite3_stmt *statement, FlowRows *rows)
+{
+    size_t width = (size_t)rows->width;
+    size_t row = (size_t)rows->count++;
+
+    rows->cells = flow_arena_grow(rows->arena, rows->cells, row, width * sizeof(FlowDatum));
+    for (size_t column = 0; column < width; column++)
+        rows->cells[row * width + column] = read_cell(statement, (int)column, rows->arena);
+}
+
 static int read_rows(sqlite3_stmt *statement, FlowRows *rows)
 {
-    size_t width = (size_t)sqlite3_column_count(statement);
-    int code;
+    int code = sqlite3_step(statement);
 
-    rows->width = (int)width;
+    rows->width = lite_returns_rows(statement) ? sqlite3_column_count(statement) : 0;
     rows->count = 0;
-    while ((code = sqlite3_step(statement)) == SQLITE_ROW)
-    {
-        size_t row = (size_t)rows->count++;
-
-        rows->cells = flow_arena_grow(rows->arena, rows->cells, row, width * sizeof(FlowDatum));
-        for (size_t column = 0; column < width; column++)
-            rows->cells[row * width + column] = read_cell(statement, (int)column, rows->arena);
-    }
-    if (width == 0)
+    for (; code == SQLITE_ROW; code = sqlite3_step(statement))
+        if (rows->width > 0)
+            read_row(statement, rows);
+    if (rows->width == 0)
         rows->count = sqlite3_changes(sqlite3_db_handle(statement));
     return code;
 }

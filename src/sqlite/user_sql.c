@@ -9,6 +9,7 @@
 #include "value/number.h"
 
 #define INSTRUCTIONS_BETWEEN_CLOCK_READS 1000
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct Attempt
 {
@@ -53,26 +54,41 @@ static bool fail_with_code(const Attempt *attempt, int code, FlowError *error)
     return false;
 }
 
+/* A comment that is not closed goes to the end. */
+static const char *skip_past(const char *sql, const char *closer)
+{
+    const char *found = strstr(sql, closer);
+
+    return found != NULL ? found + strlen(closer) : sql + strlen(sql);
+}
+
+/* Pass over all that SQLite ignores before a statement. */
+static const char *skip_blanks(const char *sql)
+{
+    for (;;)
+    {
+        sql += strspn(sql, "; \t\n\v\f\r");
+        if (strncmp(sql, "--", 2) == 0)
+            sql = skip_past(sql + 2, "\n");
+        else if (strncmp(sql, "/*", 2) == 0)
+            sql = skip_past(sql + 2, "*/");
+        else if (strncmp(sql, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            sql += strlen(BYTE_ORDER_MARK);
+        else
+            return sql;
+    }
+}
+
 static bool controls_transaction(const char *sql)
 {
     static const char *const keywords[] = {"BEGIN",    "COMMIT",    "END",
                                            "ROLLBACK", "SAVEPOINT", "RELEASE"};
 
-    sql += strspn(sql, " \t\r\n");
+    sql = skip_blanks(sql);
     for (size_t i = 0; i < FLOW_LENGTH_OF(keywords); i++)
         if (sqlite3_strnicmp(sql, keywords[i], (int)strlen(keywords[i])) == 0)
             return true;
     return false;
-}
-
-/* Only comments and semicolons prepare to nothing. */
-static bool is_blank(sqlite3 *db, const char *sql)
-{
-    sqlite3_stmt *statement;
-    int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
-
-    sqlite3_finalize(statement);
-    return code == SQLITE_OK && statement == NULL;
 }
 
 static bool has_our_parameters(sqlite3_stmt *statement, size_t count)
@@ -98,7 +114,7 @@ static bool check_and_prepare(Attempt *attempt, const char *sql, FlowError *erro
         return flow_user_sql_refuse_transaction(error);
     if ((code = lite_prepare(attempt->connection, attempt->prepared, sql, &tail)) != SQLITE_OK)
         return fail_with_code(attempt, code, error);
-    if (attempt->prepared->statement == NULL || !is_blank(attempt->connection->db, tail))
+    if (attempt->prepared->statement == NULL || *skip_blanks(tail) != '\0')
         return flow_user_sql_refuse_statements(error);
     return has_our_parameters(attempt->prepared->statement, attempt->call->sql->pieces.count) ||
            flow_user_sql_refuse_parameters(error);
@@ -236,11 +252,11 @@ static bool step_all(Attempt *attempt, sqlite3_stmt *statement, FlowError *error
         code = bind(statement, (int)i + 1, call->parameters[i]);
     while ((code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(statement)) == SQLITE_ROW)
-        if (!write_row(call, statement, error))
+        if (lite_returns_rows(statement) && !write_row(call, statement, error))
             return false;
     if (code != SQLITE_DONE)
         return fail_with_code(attempt, code, error);
-    if (sqlite3_column_count(statement) == 0 && sqlite3_total_changes64(db) != changes)
+    if (!lite_returns_rows(statement) && sqlite3_total_changes64(db) != changes)
         call->count = sqlite3_changes64(db);
     return true;
 }
