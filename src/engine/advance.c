@@ -20,9 +20,9 @@ static bool must_hand_over(const FlowPath *path)
 {
     const FlowVisit *visit = &path->visit;
 
-    if (visit->node->background &&
-        (visit->phase == FLOW_PHASE_ARRIVED ||
-         (visit->phase == FLOW_PHASE_RELEASED && visit->node->type->can_be_slow)))
+    if (visit->phase == FLOW_PHASE_ARRIVED && visit->node->background)
+        return true;
+    if (flow_visit_may_be_slow(visit) && visit->lane != FLOW_LANE_SLOW)
         return true;
     return !flow_run_may_go_on(path->run);
 }

@@ -112,12 +112,16 @@ void flow_path_suspend(FlowPath *path, FlowLane lane, FlowTime due_at)
     path->is_unsaved = path->run->is_changed = true;
 }
 
+bool flow_visit_may_be_slow(const FlowVisit *visit)
+{
+    return visit->phase == FLOW_PHASE_POSTPONED ||
+           (visit->node->background && visit->node->type->can_be_slow);
+}
+
 void flow_path_hand_over(FlowPath *path, FlowTime at)
 {
-    const FlowVisit *visit = &path->visit;
     FlowTime now = path->run->now;
-    bool is_slow = visit->phase == FLOW_PHASE_POSTPONED ||
-                   (visit->node->background && visit->node->type->can_be_slow);
+    bool is_slow = flow_visit_may_be_slow(&path->visit);
 
     if (at > now)
         flow_path_suspend(path, FLOW_LANE_CLOCK, at);

@@ -150,7 +150,9 @@ void flow_build_sequence(FlowBuilder *builder)
             continue;
         if (builder->node->handles != NULL || builder->node->type->proceed != NULL)
             flow_build_error(builder, NULL, "Add \"edges\" to the document.",
-                             "this node needs edges, and the document has none");
+                             "this node %s, and the document has none",
+                             builder->node->handles != NULL ? "chooses among edges"
+                                                            : "opens branches behind edges");
         else
             flow_build_add_edge(builder, FLOW_EDGE_ORDINARY,
                                 (FlowEdge){.target = &graph->nodes[i + 1]});
