@@ -74,8 +74,6 @@ def test_a_worker_that_gave_up_a_lock_tries_again_without_spending_an_attempt(pg
     assert pg.value("SELECT balance FROM accounts WHERE id = 1") == 2
 
 
-@pytest.mark.xfail(strict=True, raises=TimeoutError,
-                   reason="a queue is not claimed from while its retries keep it from emptying")
 def test_instances_that_wait_for_a_locked_row_do_not_starve_others_of_their_flow(pg):
     pg.script(ACCOUNTS + "; CREATE SEQUENCE tries")
     pg.connect().script(f"BEGIN; {CREDIT}")

@@ -89,8 +89,6 @@ def test_a_slow_sql_node_holds_up_no_timer_and_no_request(pg, mock):
     assert pg.instance(slow)["finished_at"] is None
 
 
-@pytest.mark.xfail(strict=True, raises=TimeoutError,
-                   reason="the leader's patience does not cover deferred triggers")
 def test_a_slow_deferred_trigger_holds_up_no_timer(pg):
     pg.script(f"""{LOG};
         CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql

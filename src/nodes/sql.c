@@ -107,6 +107,11 @@ static bool execute(FlowPath *path, Call *call, FlowOutcome *outcome, FlowError 
 
     if (!flow_path_timeout(path, &timeout, error))
         return false;
+    if (patience == 0)
+    {
+        outcome->postponed = true;
+        return true;
+    }
     call->base.timeout = flow_min(timeout, patience);
     run->engine->statements++;
     if (run->host->run_sql(run->host, &call->base, error))

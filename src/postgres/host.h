@@ -63,6 +63,9 @@ bool pg_error_is_transient(const ErrorData *caught);
 /* Fill in `error` from PostgreSQL's. */
 void pg_translate_error(const ErrorData *caught, FlowErrorCode code, FlowError *error);
 
+/* Run `body`, outside any sql node, and cancel it once `limit` has passed. Raises. */
+void pg_run_within(FlowDuration limit, void (*body)(void));
+
 /* The parts of the host that have files of their own. */
 bool pg_store_execute(FlowHost *host, const FlowStatement *statement, const FlowDatum *parameters,
                       int count, FlowRows *rows, FlowError *error);

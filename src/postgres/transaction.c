@@ -102,11 +102,11 @@ static bool transact(FlowWorkerHost *host, bool writes, FlowTransactionBody body
  * Do now, as the owner, all that the commit would do for this instance's SQL, and then discard what
  * a session would keep. So nothing of a user's runs at the commit itself, which is the superuser's.
  */
-static void end_instance(void *unused)
+static void end_instance(void *patience)
 {
     Identity identity = pg_become(pg_caller, 0, pg_batch_search_path);
 
-    AfterTriggerFireDeferred();
+    pg_run_within(*(FlowDuration *)patience, AfterTriggerFireDeferred);
     PortalHashTableDeleteAll();
     if ((MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0)
         ResetTempTableNamespace();
@@ -118,9 +118,9 @@ static void end_instance(void *unused)
     discard_session_state();
 }
 
-static bool isolate(FlowWorkerHost *host, FlowError *error)
+static bool isolate(FlowWorkerHost *host, FlowDuration patience, FlowError *error)
 {
-    bool ok = !OidIsValid(pg_caller) || pg_guard(end_instance, NULL, error);
+    bool ok = !OidIsValid(pg_caller) || pg_guard(end_instance, &patience, error);
 
     pg_caller = InvalidOid;
     return ok;

@@ -114,6 +114,27 @@ static void set_first_deadline(TimestampTz deadline)
         enable_timeout_at(timer, deadline);
 }
 
+static TimestampTz deadline_after(FlowDuration limit)
+{
+    return limit == FLOW_NEVER ? DT_NOEND : GetCurrentTimestamp() + limit;
+}
+
+void pg_run_within(FlowDuration limit, void (*body)(void))
+{
+    set_first_deadline(deadline_after(limit));
+    PG_TRY();
+    {
+        body();
+    }
+    PG_FINALLY();
+    {
+        set_first_deadline(DT_NOEND);
+        deadline_passed = false;
+    }
+    PG_END_TRY();
+    CHECK_FOR_INTERRUPTS();
+}
+
 static bool execute(Attempt *attempt)
 {
     FlowSqlCall *call = attempt->call;
@@ -211,7 +232,7 @@ static bool report(const Attempt *attempt, bool timed_out, FlowError *error)
  */
 bool pg_run_sql(FlowHost *host, FlowSqlCall *call, FlowError *error)
 {
-    Attempt attempt = {.call = call, .error = error, .deadline = DT_NOEND};
+    Attempt attempt = {.call = call, .error = error, .deadline = deadline_after(call->timeout)};
     bool timed_out;
 
     if (!OidIsValid(pg_caller))
@@ -221,8 +242,6 @@ bool pg_run_sql(FlowHost *host, FlowSqlCall *call, FlowError *error)
         pg_batch_search_path = flow_strdup(call->search_path);
     }
     attempt.is_restricted = pg_caller != call->owner;
-    if (call->timeout != FLOW_NEVER)
-        attempt.deadline = GetCurrentTimestamp() + call->timeout;
     if (!pg_guard(try_statement, &attempt, error))
         return false;
     timed_out = take_own_timeout(&attempt);

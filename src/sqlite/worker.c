@@ -83,7 +83,7 @@ static bool transact(FlowWorkerHost *host, bool writes, FlowTransactionBody body
 }
 
 /* A deferred violation is found now, so that the instance to blame is known. */
-static bool isolate(FlowWorkerHost *host, FlowError *error)
+static bool isolate(FlowWorkerHost *host, FlowDuration patience, FlowError *error)
 {
     Connection *connection = ((Worker *)host)->connection;
     int violations = 0;

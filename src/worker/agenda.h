@@ -27,6 +27,7 @@ typedef struct FlowItem
     bool runs_alone;
     bool has_new_strike;
     bool is_locked_out;
+    bool is_slow;
     int rollbacks;
     FlowDuration back_off;
     FlowTime not_before;

@@ -7,6 +7,9 @@
  * saves its result and leaves the next node to a job of its own; and when such a job fails alone,
  * the failure is recorded on its instance.
  *
+ * A transient fault is mostly a wait that was cut short: for a lock, or for a deferred trigger. So
+ * a worker that has helpers does not wait again, and leaves that item's SQL to them.
+ *
  * A worker that dies records nothing, so deaths are counted beforehand, in strikes. Each job that a
  * dead worker held gets its first. From then on it runs alone, after one more has been committed,
  * so only a job that was itself running at each death reaches FLOW_MAX_STRIKES.
@@ -46,7 +49,7 @@ static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
     if (worker->duty.lanes != FLOW_LANE_BIT(FLOW_LANE_SLOW))
         pace.until = flow_worker_now(worker) + RUN_TIME;
     if ((worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0)
-        pace.patience = PATIENCE;
+        pace.patience = item->is_slow ? 0 : PATIENCE;
     if (item->rollbacks > 0 && !is_resumption)
         pace.steps = 0;
     return pace;
@@ -63,9 +66,11 @@ static bool fill_batch(void *context, FlowError *error)
 
     do
     {
+        FlowPace pace = choose_pace(worker, item);
+
         flow_agenda_take(&worker->agenda, &batch->serving);
-        if (!flow_worker_serve(worker, item, choose_pace(worker, item), error) ||
-            !worker->host->isolate(worker->host, error))
+        if (!flow_worker_serve(worker, item, pace, error) ||
+            !worker->host->isolate(worker->host, flow_max(pace.patience, PATIENCE), error))
             return false;
         TAILQ_CONCAT(&batch->served, &batch->serving, link);
         item = flow_agenda_peek(&worker->agenda);
@@ -121,7 +126,9 @@ static void blame(FlowWorker *worker, FlowItem *item, const FlowError *error)
     int32_t lane = item->queue->id.lane;
 
     item->runs_alone = true;
-    if (error->code != FLOW_FAULT_TRANSIENT)
+    if (error->code == FLOW_FAULT_TRANSIENT)
+        item->is_slow = true;
+    else
     {
         if (item->rollbacks < 3)
             worker->host->log(worker->host, "committing an instance's work", error);

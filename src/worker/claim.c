@@ -37,6 +37,27 @@ static int64_t request_quota(const FlowWorker *worker, const FlowQueue *queue)
     return flow_min(left - left / 4 - queue->held, JOBS_AT_ONCE);
 }
 
+/* Items that are being tried again do not count, or enough of them would starve their queue. */
+static bool has_untried_item(const FlowQueue *queue)
+{
+    const FlowItem *item;
+
+    TAILQ_FOREACH (item, &queue->ready, link)
+        if (item->back_off == 0)
+            return true;
+    return false;
+}
+
+static bool has_any_untried_item(const FlowAgenda *agenda)
+{
+    const FlowQueue *queue;
+
+    TAILQ_FOREACH (queue, &agenda->rotation, in_rotation)
+        if (has_untried_item(queue))
+            return true;
+    return false;
+}
+
 /* How many jobs it would take from `queue` now. */
 static int64_t quota(const FlowWorker *worker, const FlowQueue *queue)
 {
@@ -47,8 +68,8 @@ static int64_t quota(const FlowWorker *worker, const FlowQueue *queue)
 
     /* One that is there for slow jobs takes them one by one, and leaves the next to its fellows. */
     if (worker->duty.lanes == FLOW_LANE_BIT(FLOW_LANE_SLOW))
-        return flow_agenda_peek(&worker->agenda) == NULL;
-    return TAILQ_EMPTY(&queue->ready) ? JOBS_AT_ONCE : 0;
+        return !has_any_untried_item(&worker->agenda);
+    return has_untried_item(queue) ? 0 : JOBS_AT_ONCE;
 }
 
 FlowTime flow_worker_next_claim(const FlowWorker *worker)

@@ -19,8 +19,11 @@ struct FlowWorkerHost
     bool (*transact)(FlowWorkerHost *host, bool writes, FlowTransactionBody body, void *context,
                      FlowError *error);
 
-    /* One instance's work in a batch is over: leave nothing of its SQL for the next to see. */
-    bool (*isolate)(FlowWorkerHost *host, FlowError *error);
+    /*
+     * One instance's work in a batch is over: leave nothing of its SQL for the next to see. If what
+     * that SQL deferred takes longer than `patience`, it is a transient fault.
+     */
+    bool (*isolate)(FlowWorkerHost *host, FlowDuration patience, FlowError *error);
 
     void (*log)(FlowWorkerHost *host, const char *doing, const FlowError *error);
 };
