@@ -255,6 +255,13 @@ def test_a_flow_runs_whatever_the_application_s_pragmas(tmp_path, pragma):
                            " WHERE node = 'q'").fetchall() == [("🙂",)]
 
 
+def test_count_changes_adds_no_row_to_a_sql_node_s_result(lite):
+    lite.script("CREATE TABLE t (n); INSERT INTO t VALUES (1), (2)")
+    define(lite, "f", node("q", "sql", query="UPDATE t SET n = 0"))
+    lite.sql("PRAGMA count_changes = ON")
+    assert lite.call("flow_run", "f", {}) == {"count": 2, "rows": []}
+
+
 def test_a_waiting_instance_survives_vacuum_and_a_dump(lite, tmp_path):
     define(lite, "f", node("c", "calculate", expression="input"), node("w", "wait"),
            node("o", "output", value="${nodes.c + nodes.w}"))
