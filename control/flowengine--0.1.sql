@@ -83,7 +83,8 @@ CREATE TABLE _flowengine.instances (
     error         text,
     vars          text,
     output        text,
-    input         text
+    input         text,
+    steps         text
 );
 
 CREATE TABLE _flowengine.keys (
@@ -96,7 +97,6 @@ CREATE TABLE _flowengine.keys (
 CREATE TABLE _flowengine.history (
     instance_id bigint,
     part        bigint,
-    base_time   bigint NOT NULL,
     steps       text NOT NULL,
     PRIMARY KEY (instance_id, part)
 );
@@ -267,11 +267,14 @@ SELECT h.instance_id, (step ->> 0)::bigint AS seq, step ->> 1 AS node, step ->> 
        nullif(step -> 6, 'null') AS output,
        nullif(step -> 8, 'null') AS changes,
        step -> 9 AS error,
-       _flowengine.to_time(h.base_time + (step ->> 4)::bigint) AS started_at,
+       _flowengine.to_time(h.started_at + (step ->> 4)::bigint) AS started_at,
        (step ->> 5)::float8 / 1000 AS duration_ms
-FROM _flowengine.history AS h
-JOIN _flowengine.instances AS i ON i.id = h.instance_id
-JOIN _flowengine.definitions AS d ON d.id = i.definition_id
+FROM (SELECT h.instance_id, i.definition_id, i.started_at, h.steps
+      FROM _flowengine.history AS h
+      JOIN _flowengine.instances AS i ON i.id = h.instance_id
+      UNION ALL
+      SELECT id, definition_id, started_at, steps FROM _flowengine.instances) AS h
+JOIN _flowengine.definitions AS d ON d.id = h.definition_id
 CROSS JOIN pg_catalog.jsonb_array_elements(h.steps::jsonb) AS step
 WHERE pg_catalog.pg_has_role(d.owner, 'USAGE')
 UNION ALL

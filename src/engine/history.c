@@ -5,10 +5,8 @@
 
 static void add_heading(FlowRun *run, const FlowVisit *visit, FlowStatus status)
 {
-    FlowBuffer *out = &run->history.steps;
+    FlowBuffer *out = &run->history;
 
-    if (out->length == 0)
-        run->history.base_time = visit->started_at;
     flow_buffer_add_text(out, out->length == 0 ? "[[" : ",[");
     flow_buffer_add_int(out, visit->seq);
     flow_buffer_add_char(out, ',');
@@ -16,7 +14,7 @@ static void add_heading(FlowRun *run, const FlowVisit *visit, FlowStatus status)
     flow_buffer_add_text(out, ",\"");
     flow_buffer_add_text(out, flow_status_names[status]);
     flow_buffer_add_text(out, "\",");
-    flow_buffer_add_int(out, visit->started_at - run->history.base_time);
+    flow_buffer_add_int(out, visit->started_at - run->instance.started_at);
     flow_buffer_add_char(out, ',');
     flow_buffer_add_int(out, flow_max(0, run->now - visit->started_at));
 }
@@ -40,18 +38,29 @@ static bool add_values(FlowRun *run, const FlowVisit *visit, const FlowOutcome *
         /* An input or an error is made of values that were held to the limits on their way in. */
         FlowJsonLimits limits = i == 0 ? flow_value_limits(run->host) : FLOW_RECORD_LIMITS;
 
-        flow_buffer_add_char(&run->history.steps, ',');
-        if (!flow_json_write(&run->history.steps, values[i], limits, error))
+        flow_buffer_add_char(&run->history, ',');
+        if (!flow_json_write(&run->history, values[i], limits, error))
             return false;
     }
-    flow_buffer_add_char(&run->history.steps, ']');
+    flow_buffer_add_char(&run->history, ']');
     return true;
+}
+
+static bool write_row(FlowRun *run, FlowError *error)
+{
+    bool ok;
+
+    flow_buffer_add_char(&run->history, ']');
+    ok = flow_store_add_history(run->host, run->instance.id, ++run->instance.parts,
+                                run->history.data, error);
+    flow_buffer_truncate(&run->history, 0);
+    return ok;
 }
 
 bool flow_history_add(FlowRun *run, const FlowVisit *visit, const FlowOutcome *outcome,
                       FlowError *error)
 {
-    FlowBuffer *out = &run->history.steps;
+    FlowBuffer *out = &run->history;
     size_t before = out->length;
     bool ok;
 
@@ -60,19 +69,16 @@ bool flow_history_add(FlowRun *run, const FlowVisit *visit, const FlowOutcome *o
     ok = add_values(run, visit, outcome, error);
     if (!ok || (run->graph->keeps_errors_only && outcome->status == FLOW_RESOLVED))
         flow_buffer_truncate(out, before);
-    return ok && (out->length < ROW_BYTES || flow_history_flush(run, error));
+    return ok && (out->length < ROW_BYTES || write_row(run, error));
 }
 
-bool flow_history_flush(FlowRun *run, FlowError *error)
+bool flow_history_close(FlowRun *run, FlowError *error)
 {
-    FlowHistory *history = &run->history;
-    bool ok;
-
-    if (history->steps.length == 0)
+    if (run->history.length == 0)
         return true;
-    flow_buffer_add_char(&history->steps, ']');
-    ok = flow_store_add_history(run->host, run->instance.id, ++run->instance.parts,
-                                history->base_time, history->steps.data, error);
-    flow_buffer_truncate(&history->steps, 0);
-    return ok;
+    if (!run->is_new || !flow_status_is_final(run->instance.status))
+        return write_row(run, error);
+    flow_buffer_add_char(&run->history, ']');
+    run->instance.steps = run->history.data;
+    return true;
 }

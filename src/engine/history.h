@@ -3,8 +3,9 @@
  *
  *     [seq, node, type, status, start, duration, output, input, changes, error]
  *
- * without trailing nulls. Both times are in microseconds, the first from the row's base_time. The
- * view flow_steps unpacks it.
+ * without trailing nulls. Both times are in microseconds, the first from the instance's start. An
+ * instance that ends in the run that made it has the list in its own row, and so is one INSERT.
+ * The view flow_steps unpacks both.
  */
 #ifndef FLOW_ENGINE_HISTORY_H
 #define FLOW_ENGINE_HISTORY_H
@@ -18,7 +19,7 @@
 bool flow_history_add(FlowRun *run, const FlowVisit *visit, const FlowOutcome *outcome,
                       FlowError *error);
 
-/* Write what has been recorded. */
-bool flow_history_flush(FlowRun *run, FlowError *error);
+/* The run is closing: write what is left, or put it into the instance's row. */
+bool flow_history_close(FlowRun *run, FlowError *error);
 
 #endif

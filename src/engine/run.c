@@ -50,7 +50,7 @@ static void free_run(FlowRun *run)
     flow_value_release(run->output);
     flow_value_release(run->error);
     flow_value_release(run->lent);
-    flow_buffer_free(&run->history.steps);
+    flow_buffer_free(&run->history);
     flow_arena_free(&run->arena);
     run->engine->innermost = run->outer;
     free(run);
@@ -340,7 +340,7 @@ bool flow_run_save_paths(FlowRun *run, FlowError *error)
 bool flow_run_close_into(FlowRun *run, bool ok, FlowValue **errands, FlowError *error)
 {
     ok = ok && flow_run_advance(run, error) && flow_run_save_paths(run, error) &&
-         (!run->is_changed || (flow_history_flush(run, error) && save_instance(run, error)));
+         (!run->is_changed || (flow_history_close(run, error) && save_instance(run, error)));
     for (size_t i = 0; i < flow_list_length(run->errands); i++)
     {
         if (*errands == NULL)

@@ -115,12 +115,6 @@ struct FlowPath
     struct FlowJobEntry *entry; /* in the run's index */
 };
 
-typedef struct FlowHistory
-{
-    FlowBuffer steps; /* an unfinished JSON list */
-    FlowTime base_time;
-} FlowHistory;
-
 /* What an instance remembers beside its columns. For most it is all zero, and is not stored. */
 typedef struct FlowLedger
 {
@@ -167,7 +161,7 @@ struct FlowRun
     FlowTime now;    /* as of the step being taken */
     FlowValue *lent; /* a list of what that step's expressions have borrowed */
     int64_t steps_taken;
-    FlowHistory history;
+    FlowBuffer history;        /* an unfinished JSON list */
     struct FlowPathList paths; /* parents before their children */
     struct FlowPathList ready; /* a stack */
     struct FlowJobEntry *paths_by_job;

@@ -16,6 +16,14 @@
  */
 #define LAST_ROW(table) "(SELECT max(rowid) FROM flowengine_" table ")"
 
+/* Unpacks one step; see engine/history.h. */
+#define STEP_COLUMNS \
+    "step.value ->> 0 AS seq, step.value ->> 1 AS node, step.value ->> 2 AS type," \
+    " step.value ->> 3 AS status, nullif(step.value -> 7, 'null') AS input," \
+    " nullif(step.value -> 6, 'null') AS output, nullif(step.value -> 8, 'null') AS changes," \
+    " step.value -> 9 AS error, " AS_TIME("i.started_at + (step.value ->> 4)") " AS started_at," \
+    " (step.value ->> 5) / 1000.0 AS duration_ms"
+
 static const char *const definitions[] = {
     "CREATE TABLE main.flowengine_settings (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
 
@@ -38,13 +46,13 @@ static const char *const definitions[] = {
     " visits INTEGER NOT NULL, parts INTEGER NOT NULL, definition_id INTEGER NOT NULL,"
     " open_jobs INTEGER NOT NULL, priority INTEGER NOT NULL, has_letters INTEGER NOT NULL,"
     " parent_id INTEGER, root_id INTEGER, status TEXT NOT NULL, salt TEXT, key TEXT, state TEXT,"
-    " error TEXT, vars TEXT, output TEXT, input TEXT)",
+    " error TEXT, vars TEXT, output TEXT, input TEXT, steps TEXT)",
 
     "CREATE TABLE main.flowengine_keys ("
     " flow TEXT, key TEXT, instance_id INTEGER NOT NULL, PRIMARY KEY (flow, key)) WITHOUT ROWID",
 
     "CREATE TABLE main.flowengine_history ("
-    " instance_id INTEGER, part INTEGER, base_time INTEGER NOT NULL, steps TEXT NOT NULL,"
+    " instance_id INTEGER, part INTEGER, steps TEXT NOT NULL,"
     " PRIMARY KEY (instance_id, part))",
 
     "CREATE TABLE main.flowengine_parts ("
@@ -118,18 +126,19 @@ static const char *const definitions[] = {
     " JOIN flowengine_definitions AS d ON d.id = j.definition_id"
     " WHERE +a.rowid <= " LAST_ROW("assignments"),
 
-    /* A visit that waits is a job; one that has ended is in history (see engine/history.h). */
+    /* A visit that waits is a job; one that has ended is history. */
     "CREATE VIEW main.flow_steps AS"
     " WITH last AS MATERIALIZED"
-    "  (SELECT " LAST_ROW("jobs") " AS job, " LAST_ROW("history") " AS history)"
-    " SELECT instance_id, step.value ->> 0 AS seq, step.value ->> 1 AS node,"
-    "  step.value ->> 2 AS type, step.value ->> 3 AS status,"
-    "  nullif(step.value -> 7, 'null') AS input, nullif(step.value -> 6, 'null') AS output,"
-    "  nullif(step.value -> 8, 'null') AS changes, step.value -> 9 AS error,"
-    "  " AS_TIME("base_time + (step.value ->> 4)") " AS started_at,"
-    "  (step.value ->> 5) / 1000.0 AS duration_ms"
-    " FROM flowengine_history AS h, json_each(h.steps) AS step"
+    "  (SELECT " LAST_ROW("jobs") " AS job, " LAST_ROW("history") " AS history,"
+    "   " LAST_ROW("instances") " AS instance)"
+    " SELECT instance_id, " STEP_COLUMNS
+    " FROM flowengine_history AS h JOIN flowengine_instances AS i ON i.id = h.instance_id,"
+    "  json_each(h.steps) AS step"
     " WHERE +h.rowid <= (SELECT history FROM last)"
+    " UNION ALL"
+    " SELECT i.id, " STEP_COLUMNS
+    " FROM flowengine_instances AS i, json_each(i.steps) AS step"
+    " WHERE +i.id <= (SELECT instance FROM last)"
     " UNION ALL"
     " SELECT instance_id, seq + 0, node || '', type || '', status || '', input || '', NULL, NULL,"
     "  NULL, " AS_TIME("started_at") ", NULL"

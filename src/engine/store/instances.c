@@ -6,9 +6,9 @@
 #define PEEKED_COLUMNS "it.id, d.id, d.hash, d.owner, it.status, it.salt, it.root_id"
 #define LOCKED_COLUMNS                                                                             \
     PEEKED_COLUMNS                                                                                 \
-        ", it.parent_id, it.key, it.input, it.vars, it.error, it.state, it.started_at, "           \
-        "it.finished_at, it.priority, it.visits, it.parts, it.open_jobs, "                         \
-        "it.output IS NOT NULL, it.has_letters"
+    ", it.parent_id, it.key, it.input, it.vars, it.error, it.state, it.started_at, "               \
+    "it.finished_at, it.priority, it.visits, it.parts, it.open_jobs, "                             \
+    "it.output IS NOT NULL, it.has_letters"
 #define FROM_INSTANCE                                                                              \
     " FROM @instances AS it JOIN @definitions AS d ON d.id = it.definition_id WHERE it.id = $1"
 
@@ -95,12 +95,14 @@ bool flow_store_add_instance(FlowHost *host, const FlowInstanceRow *row, FlowErr
     static const FlowStatement add = {
         "INSERT INTO @instances (id, status, salt, vars, output, error, finished_at, visits, "
         "parts, open_jobs, has_letters, state, definition_id, key, input, started_at, priority, "
-        "parent_id, root_id) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, "
-        "$15, $16, $17, $18, $19)"};
+        "parent_id, root_id, steps) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, "
+        "$13, $14, "
+        "$15, $16, $17, $18, $19, $20)"};
 
     return EXECUTE(host, &add, NO_ROWS, error, CHANGING_DATUMS(row), int_datum(row->definition.id),
                    text_datum(row->key), text_datum(row->input), time_datum(row->started_at),
-                   int_datum(row->priority), id_datum(row->parent_id), id_datum(row->root_id));
+                   int_datum(row->priority), id_datum(row->parent_id), id_datum(row->root_id),
+                   text_datum(row->steps));
 }
 
 bool flow_store_update_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error)
@@ -139,14 +141,14 @@ bool flow_store_find_key(FlowHost *host, FlowArena *arena, const char *flow, con
     return true;
 }
 
-bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, FlowTime base_time,
-                            const char *steps, FlowError *error)
+bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, const char *steps,
+                            FlowError *error)
 {
     static const FlowStatement add = {
-        "INSERT INTO @history (instance_id, part, base_time, steps) VALUES ($1, $2, $3, $4)"};
+        "INSERT INTO @history (instance_id, part, steps) VALUES ($1, $2, $3)"};
 
     return EXECUTE(host, &add, NO_ROWS, error, int_datum(instance_id), int_datum(part),
-                   time_datum(base_time), text_datum(steps));
+                   text_datum(steps));
 }
 
 bool flow_store_add_part(FlowHost *host, int64_t instance_id, int64_t number, const char *data,

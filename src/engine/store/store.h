@@ -70,6 +70,7 @@ typedef struct FlowInstanceRow
     const char *output; /* never read with the row; in an update, NULL keeps it */
     const char *error;
     const char *state; /* see FlowLedger */
+    const char *steps; /* only ever inserted; see engine/history.h */
     FlowTime started_at;
     FlowTime finished_at;
     int64_t priority;
@@ -100,8 +101,8 @@ bool flow_store_take_key(FlowHost *host, const char *flow, const char *key, int6
 bool flow_store_find_key(FlowHost *host, FlowArena *arena, const char *flow, const char *key,
                          int64_t *id, FlowError *error);
 
-bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, FlowTime base_time,
-                            const char *steps, FlowError *error);
+bool flow_store_add_history(FlowHost *host, int64_t instance_id, int64_t part, const char *steps,
+                            FlowError *error);
 
 /* A value that an instance keeps apart from its row, so as not to write it again. */
 bool flow_store_add_part(FlowHost *host, int64_t instance_id, int64_t number, const char *data,
