@@ -41,7 +41,7 @@ static const struct
     [FLOW_ERROR_CANCELED] = {"canceled", "P0001"},
     [FLOW_ERROR_WORKER_DIED] = {"worker_died", "XX000"},
     [FLOW_ERROR_COMMIT_FAILED] = {"commit_failed", "40002"},
-    [FLOW_FAULT_TRANSIENT] = {"transient_fault", "40000"},
+    [FLOW_FAULT_TRANSIENT] = {"transient_fault", "40001"},
     [FLOW_FAULT_DATABASE] = {"database_fault", "58000"},
 };
 

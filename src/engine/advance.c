@@ -20,11 +20,9 @@ static bool must_hand_over(const FlowPath *path)
 {
     const FlowVisit *visit = &path->visit;
 
-    if (visit->phase == FLOW_PHASE_ARRIVED && visit->node->background)
-        return true;
-    if (flow_visit_may_be_slow(visit) && visit->lane != FLOW_LANE_SLOW)
-        return true;
-    return !flow_run_may_go_on(path->run);
+    return !flow_run_may_go_on(path->run) ||
+           (visit->phase == FLOW_PHASE_ARRIVED && visit->node->background &&
+            visit->node->type->work == NULL);
 }
 
 /* This ends the instance: an `error` edge could lead back into the cycle. */
@@ -75,7 +73,8 @@ static bool begin_wait(FlowPath *path, FlowOutcome *outcome, FlowError *error)
         return false;
     if (outcome->status != FLOW_PENDING)
         return true;
-    flow_path_note_waiting(path);
+    if (wait.lane != FLOW_LANE_SLOW)
+        flow_path_note_waiting(path);
     flow_path_suspend(path, wait.lane,
                       wait.lane == FLOW_LANE_CLOCK ? flow_min(wait.until, visit->deadline) : now);
     return visit->node->type->waits == NULL || visit->node->type->waits(path, error);
@@ -128,25 +127,10 @@ static bool act(FlowPath *path, bool (*action)(FlowPath *, FlowOutcome *, FlowEr
     run->is_busy = true;
     ok = action(path, &outcome, error);
     run->is_busy = false;
-    if (!ok)
-    {
-        if (flow_error_is_fault(error))
-        {
-            flow_value_release(outcome.result);
-            return flow_context(error, "flow \"%s\": node \"%s\"", run->version->flow,
-                                path->visit.node->id);
-        }
-        flow_outcome_fail(&outcome,
-                          error->code == FLOW_ERROR_TIMEOUT ? FLOW_TIMED_OUT : FLOW_ERRORED, error);
-    }
+    if (!ok && !flow_outcome_catch(&outcome, run, path->visit.node, error))
+        return false;
     run->now = run->host->now(run->host);
-    if (outcome.postponed)
-    {
-        path->visit.phase = FLOW_PHASE_POSTPONED;
-        flow_path_hand_over(path, run->now);
-    }
-    return outcome.postponed || outcome.status == FLOW_PENDING ||
-           flow_path_conclude(path, &outcome, error);
+    return outcome.status == FLOW_PENDING || flow_path_conclude(path, &outcome, error);
 }
 
 static bool step(FlowPath *path, FlowError *error)
@@ -232,8 +216,8 @@ bool flow_path_wake(FlowPath *path, FlowError *error)
         return visit->is_leased ? expire_lease(path, error)
                                 : flow_path_conclude(path, &(FlowOutcome){0}, error);
     }
-    if (visit->phase < FLOW_PHASE_POSTPONED)
-        visit->phase = visit->lane == FLOW_LANE_SLOW ? FLOW_PHASE_POSTPONED : FLOW_PHASE_RELEASED;
+    if (visit->phase == FLOW_PHASE_ARRIVED)
+        visit->phase = FLOW_PHASE_RELEASED;
     flow_path_make_ready(path);
     return true;
 }

@@ -71,7 +71,7 @@ typedef struct FlowSqlCall FlowSqlCall;
 struct FlowSqlCall
 {
     FlowUserSql *sql;
-    FlowValue *const *parameters; /* one for each expression among the pieces */
+    const FlowValue *parameters; /* a list, with one for each expression among the pieces */
     FlowRole owner;
     const char *search_path;
     FlowDuration timeout; /* passing it is FLOW_ERROR_TIMEOUT */

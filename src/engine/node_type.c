@@ -1,5 +1,7 @@
 #include "engine/node_type.h"
 
+#include "engine/run.h"
+
 FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const FlowError *error)
 {
     FlowValue *failure = flow_object_new();
@@ -13,6 +15,19 @@ FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const Flow
     flow_value_release(outcome->result);
     *outcome = (FlowOutcome){.status = status, .result = failure};
     return failure;
+}
+
+bool flow_outcome_catch(FlowOutcome *outcome, const FlowRun *run, const FlowNode *node,
+                        FlowError *error)
+{
+    if (flow_error_is_fault(error))
+    {
+        flow_value_replace(&outcome->result, NULL);
+        return flow_context(error, "flow \"%s\": node \"%s\"", run->version->flow, node->id);
+    }
+    flow_outcome_fail(outcome, error->code == FLOW_ERROR_TIMEOUT ? FLOW_TIMED_OUT : FLOW_ERRORED,
+                      error);
+    return true;
 }
 
 void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node)

@@ -7,7 +7,9 @@
 #include "engine/graph/builder.h"
 #include "engine/status.h"
 
+typedef struct FlowRun FlowRun;
 typedef struct FlowPath FlowPath;
+typedef struct FlowVisit FlowVisit;
 struct FlowBranchEnd;
 
 /* What a pending visit waits for. */
@@ -30,7 +32,6 @@ typedef struct FlowOutcome
     bool sets_vars;     /* the result is an object of changes */
     bool sets_output;
     bool ends_instance;
-    bool postponed; /* the node did nothing, and asks to run again where it may take long */
 
     /* Of a failure. Errors and time-outs are retryable in any case. */
     bool is_retryable;
@@ -46,7 +47,6 @@ struct FlowNodeType
     const char *const *keys; /* of its data; ends in NULL */
 
     bool can_wait;
-    bool can_be_slow;     /* it may keep a worker busy for long */
     bool takes_results;   /* flow_resume() and flow_fail() may settle it */
     bool takes_callbacks; /* it has a callback URL */
     bool has_rounds;      /* its branches are one, run again and again */
@@ -61,6 +61,15 @@ struct FlowNodeType
      */
     bool (*run)(FlowPath *path, FlowOutcome *outcome, FlowError *error);
 
+    /*
+     * Only a type that can be slow has this. To have it called on a worker, `run` leaves what it
+     * needs in the visit and waits in the slow lane; that is also how such a type obeys
+     * `background`. The run is not locked, so that other branches go on meanwhile. `lost` is the
+     * time that earlier tries have spent waiting for locks.
+     */
+    bool (*work)(FlowRun *run, const FlowVisit *visit, FlowDuration lost, FlowOutcome *outcome,
+                 FlowError *error);
+
     /* Either may be NULL. An attempt has begun to wait; and its job has become final. */
     bool (*waits)(FlowPath *path, FlowError *error);
     bool (*settled)(FlowPath *path, FlowStatus status, FlowError *error);
@@ -73,6 +82,10 @@ struct FlowNodeType
 
 /* Make `error` the outcome, and return its JSON form so that details can be added. */
 FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const FlowError *error);
+
+/* Make the error of a `run` or a `work` the outcome. False for a fault, which cannot be one. */
+bool flow_outcome_catch(FlowOutcome *outcome, const FlowRun *run, const FlowNode *node,
+                        FlowError *error);
 
 /* Give a failure its status and, if it names none, its node, which may be NULL. */
 void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node);

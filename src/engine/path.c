@@ -112,21 +112,11 @@ void flow_path_suspend(FlowPath *path, FlowLane lane, FlowTime due_at)
     path->is_unsaved = path->run->is_changed = true;
 }
 
-bool flow_visit_may_be_slow(const FlowVisit *visit)
-{
-    return visit->phase == FLOW_PHASE_POSTPONED ||
-           (visit->node->background && visit->node->type->can_be_slow);
-}
-
 void flow_path_hand_over(FlowPath *path, FlowTime at)
 {
     FlowTime now = path->run->now;
-    bool is_slow = flow_visit_may_be_slow(&path->visit);
 
-    if (at > now)
-        flow_path_suspend(path, FLOW_LANE_CLOCK, at);
-    else
-        flow_path_suspend(path, is_slow ? FLOW_LANE_SLOW : FLOW_LANE_RUN, now);
+    flow_path_suspend(path, at > now ? FLOW_LANE_CLOCK : FLOW_LANE_RUN, flow_max(at, now));
 }
 
 void flow_path_note_waiting(FlowPath *path)

@@ -20,9 +20,6 @@ void flow_path_make_unready(FlowPath *path);
 /* Have its job written when the run closes. */
 void flow_path_suspend(FlowPath *path, FlowLane lane, FlowTime due_at);
 
-/* Does its node belong in the slow lane? */
-bool flow_visit_may_be_slow(const FlowVisit *visit);
-
 /* Leave it to a worker, which goes on with it no sooner than `at`. */
 void flow_path_hand_over(FlowPath *path, FlowTime at);
 

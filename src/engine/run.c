@@ -259,6 +259,16 @@ bool flow_run_open(FlowEngine *engine, int64_t id, bool wait, FlowPace pace, Flo
     return ok;
 }
 
+bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowRun **result, FlowError *error)
+{
+    FlowRun *run = *result = new_run(engine, FLOW_PACE_UNBOUNDED);
+
+    run->is_busy = true;
+    return (flow_store_read_instance(run->host, &run->arena, id, &run->instance, error) &&
+            (run->instance.id != 0 || refuse_id(id, error)) && prepare(run, error)) ||
+           flow_run_close(run, false, error);
+}
+
 void flow_run_set_output(FlowRun *run, const FlowValue *output)
 {
     flow_value_replace(&run->output, flow_value_retain(output));

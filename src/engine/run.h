@@ -27,7 +27,7 @@ typedef struct FlowPace
     int64_t steps;
     int64_t last_statement; /* as the engine counts them */
     FlowTime until;         /* it starts no node after this */
-    FlowDuration patience;  /* a statement that takes longer is undone, and postponed */
+    FlowDuration patience;  /* a statement that takes longer is undone, and left to the slow lane */
     bool must_finish;       /* nothing may be left to a worker */
 } FlowPace;
 
@@ -39,11 +39,10 @@ FlowPace flow_pace_inline(const FlowHost *host);
 /* These numbers are stored, as are the next. */
 typedef enum FlowPhase
 {
-    FLOW_PHASE_ARRIVED = 0,   /* the node has yet to run */
-    FLOW_PHASE_RELEASED = 1,  /* likewise, and a worker has it, as `background` asks */
-    FLOW_PHASE_POSTPONED = 2, /* likewise, and it may take as long as it needs */
-    FLOW_PHASE_WAITING = 3,   /* the node has run, and is pending */
-    FLOW_PHASE_RESOLVED = 4,  /* the visit is over and recorded, and the path has yet to move on */
+    FLOW_PHASE_ARRIVED = 0,  /* the node has yet to run */
+    FLOW_PHASE_RELEASED = 1, /* likewise, and a worker has it, as `background` asks */
+    FLOW_PHASE_WAITING = 2,  /* the node has run, and is pending */
+    FLOW_PHASE_RESOLVED = 3, /* the visit is over and recorded, and the path has yet to move on */
 } FlowPhase;
 
 typedef enum FlowPathKind
@@ -56,7 +55,7 @@ typedef enum FlowPathKind
     FLOW_PATH_DRAINING = 5, /* was canceled, and stays only to learn what came of its visit */
 } FlowPathKind;
 
-typedef struct FlowVisit
+struct FlowVisit
 {
     const FlowNode *node;
     FlowPhase phase;
@@ -86,7 +85,7 @@ typedef struct FlowVisit
     bool is_in_flight;   /* a worker has sent its request */
     bool was_sent;
     bool is_leased;
-} FlowVisit;
+};
 
 TAILQ_HEAD(FlowPathList, FlowPath);
 
@@ -201,6 +200,9 @@ bool flow_run_create(FlowEngine *engine, const FlowStart *start, FlowPace pace, 
  */
 bool flow_run_open(FlowEngine *engine, int64_t id, bool wait, FlowPace pace, FlowRun **run,
                    FlowError *error);
+
+/* Read an instance without locking it. Such a run is busy, and is closed with `ok` false. */
+bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowRun **run, FlowError *error);
 
 /* The run of that instance, if one of its nodes is what is calling. */
 FlowRun *flow_run_find_open(const FlowEngine *engine, int64_t id);

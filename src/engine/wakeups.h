@@ -19,7 +19,7 @@ typedef enum FlowLane
     FLOW_LANE_CLOCK = 0,   /* waits for a time, or for an event until a time */
     FLOW_LANE_REQUEST = 1, /* a request to send */
     FLOW_LANE_RUN = 2,     /* a path to carry on */
-    FLOW_LANE_SLOW = 3,    /* a path to carry on, at a node that may take long */
+    FLOW_LANE_SLOW = 3,    /* a node's work that may take long */
     FLOW_LANE_GATES = 4,   /* holds no jobs, but the times to look at gates; see gate.h */
 } FlowLane;
 

@@ -3,7 +3,6 @@
  * why it takes effect exactly once.
  */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "nodes/builtin.h"
 #include "value/number.h"
@@ -52,29 +51,20 @@ static void compile(FlowBuilder *builder, FlowNode *node)
     node->config = config;
 }
 
-/* The parameters are also the step's input. */
-static bool evaluate_parameters(FlowPath *path, const FlowPieces *pieces, FlowValue **parameters,
-                                FlowError *error)
+/* The parameters are the step's input. */
+static bool evaluate_parameters(FlowPath *path, const FlowPieces *pieces, FlowError *error)
 {
-    FlowValue *list;
+    FlowValue *list = pieces->count > 0 ? flow_list_new() : NULL;
+    FlowValue *parameter;
+    bool ok = true;
 
-    if (pieces->count == 0)
-        return true;
-    list = flow_list_new();
-    for (size_t i = 0; i < pieces->count; i++)
-    {
-        if (!flow_expr_eval(pieces->exprs[i], &path->scope.base, &parameters[i], error))
-        {
-            flow_value_release(list);
-            return false;
-        }
-        flow_list_add(list, parameters[i]);
-    }
-    flow_value_replace(&path->visit.input, list);
-    if (flow_check_size(list, path->scope.base.limits, error))
-        return true;
-    flow_value_replace(&path->visit.input, NULL);
-    return false;
+    for (size_t i = 0; ok && i < pieces->count; i++)
+        if ((ok = flow_expr_eval(pieces->exprs[i], &path->scope.base, &parameter, error)))
+            flow_list_add(list, parameter);
+    ok = ok && flow_check_size(list, path->scope.base.limits, error);
+    flow_value_replace(&path->visit.input, ok ? flow_value_retain(list) : NULL);
+    flow_value_release(list);
+    return ok || flow_context(error, "query");
 }
 
 static bool accept(FlowSqlCall *base, FlowError *error)
@@ -98,64 +88,72 @@ static bool accept(FlowSqlCall *base, FlowError *error)
     return ok;
 }
 
-static bool execute(FlowPath *path, Call *call, FlowOutcome *outcome, FlowError *error)
+static bool execute(FlowRun *run, const FlowVisit *visit, FlowDuration timeout,
+                    FlowOutcome *outcome, FlowError *error)
 {
-    FlowRun *run = path->run;
-    FlowDuration patience =
-        path->visit.phase == FLOW_PHASE_POSTPONED ? FLOW_NEVER : run->pace.patience;
-    FlowDuration timeout;
+    const Sql *config = visit->node->config;
+    Call call = {
+        .base = {.sql = config->statement,
+                 .parameters = visit->input,
+                 .owner = run->instance.definition.owner,
+                 .search_path = run->version->search_path,
+                 .timeout = timeout,
+                 .max_bytes = flow_value_limits(run->host).bytes,
+                 .accept = accept},
+        .config = config,
+        .limits = flow_value_limits(run->host),
+        .result = &outcome->result,
+    };
+    bool ok;
 
-    if (!flow_path_timeout(path, &timeout, error))
-        return false;
-    if (patience == 0)
-    {
-        outcome->postponed = true;
-        return true;
-    }
-    call->base.timeout = flow_min(timeout, patience);
     run->engine->statements++;
-    if (run->host->run_sql(run->host, &call->base, error))
-        return true;
-    flow_value_replace(&outcome->result, NULL);
-    if (error->code == FLOW_ERROR_UNEXPECTED_COUNT)
-        flow_object_set(flow_outcome_fail(outcome, FLOW_FAILED, error), "count",
-                        flow_int_new(call->base.count));
-    else if (error->code == FLOW_ERROR_TIMEOUT && patience < timeout)
-        outcome->postponed = true;
-    else
-        return false;
+    ok = run->host->run_sql(run->host, &call.base, error);
+    flow_buffer_free(&call.base.rows);
+    if (ok || error->code != FLOW_ERROR_UNEXPECTED_COUNT)
+        return ok;
+    flow_object_set(flow_outcome_fail(outcome, FLOW_FAILED, error), "count",
+                    flow_int_new(call.base.count));
     return true;
 }
 
+/* In the slow lane, the visit's state is its timeout. */
 static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 {
-    const Sql *config = path->visit.node->config;
-    const FlowPieces *pieces = &config->statement->pieces;
-    FlowValue **parameters = flow_alloc(pieces->count * sizeof(FlowValue *));
-    Call call = {
-        .base = {.sql = config->statement,
-                 .parameters = parameters,
-                 .owner = path->run->instance.definition.owner,
-                 .search_path = path->run->version->search_path,
-                 .max_bytes = path->scope.base.limits.bytes,
-                 .accept = accept},
-        .config = config,
-        .limits = path->scope.base.limits,
-        .result = &outcome->result,
-    };
-    bool ok =
-        (evaluate_parameters(path, pieces, parameters, error) || flow_context(error, "query")) &&
-        execute(path, &call, outcome, error);
+    FlowVisit *visit = &path->visit;
+    const Sql *config = visit->node->config;
+    FlowDuration patience = visit->node->background ? 0 : path->run->pace.patience;
+    FlowDuration timeout;
 
-    flow_buffer_free(&call.base.rows);
-    free(parameters);
-    return ok;
+    if (!evaluate_parameters(path, &config->statement->pieces, error) ||
+        !flow_path_timeout(path, &timeout, error))
+        return false;
+    if (patience > 0 && execute(path->run, visit, flow_min(timeout, patience), outcome, error))
+        return true;
+    if (patience > 0 && (error->code != FLOW_ERROR_TIMEOUT || timeout <= patience))
+        return false;
+    flow_value_replace(&outcome->result, NULL);
+    flow_value_replace(&visit->state, flow_int_new(timeout));
+    outcome->status = FLOW_PENDING;
+    outcome->wait = (FlowWait){.lane = FLOW_LANE_SLOW, .until = FLOW_NEVER};
+    return true;
+}
+
+static bool work(FlowRun *run, const FlowVisit *visit, FlowDuration lost, FlowOutcome *outcome,
+                 FlowError *error)
+{
+    FlowDuration timeout = FLOW_NEVER;
+
+    flow_int_get(visit->state, &timeout);
+    if (timeout == FLOW_NEVER)
+        return execute(run, visit, FLOW_NEVER, outcome, error);
+    return timeout > lost ? execute(run, visit, timeout - lost, outcome, error)
+                          : flow_user_sql_refuse_time(error);
 }
 
 const FlowNodeType flow_node_sql = {
     .name = "sql",
     .keys = FLOW_KEYS("query", "expect"),
-    .can_be_slow = true,
     .compile = compile,
     .run = run,
+    .work = work,
 };

@@ -15,6 +15,7 @@ static void compile(FlowBuilder *builder, FlowNode *node)
 
     config->queue = flow_field_checked(builder, "queue", FLOW_REQUIRED, flow_check_name);
     config->input = flow_field_template(builder, "input", FLOW_OPTIONAL);
+    node->valid = flow_field_expr(builder, "valid", FLOW_SEES_VALUE);
     node->config = config;
 }
 
@@ -35,7 +36,7 @@ static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 
 const FlowNodeType flow_node_task = {
     .name = "task",
-    .keys = FLOW_KEYS("queue", "input"),
+    .keys = FLOW_KEYS("queue", "input", "valid"),
     .can_wait = true,
     .takes_results = true,
     .compile = compile,

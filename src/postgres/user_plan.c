@@ -277,7 +277,7 @@ UserPlan *user_plan_find(const FlowSqlCall *call, FlowError *error)
     UserPlan *plan;
 
     for (size_t i = 0; i < call->sql->pieces.count; i++)
-        kinds[i] = kind_of(call->parameters[i]);
+        kinds[i] = kind_of(flow_list_get(call->parameters, i));
     for (int kept = 1; (plan = *link) != NULL;)
     {
         if (plan->users == 0 && (is_stale(plan) || kept >= MAX_PLANS))
@@ -329,7 +329,7 @@ ParamListInfo user_plan_bind(const UserPlan *plan, const FlowSqlCall *call)
     for (int i = 0; i < list->numParams; i++)
     {
         ParamExternData *parameter = &list->params[i];
-        const FlowValue *value = call->parameters[i];
+        const FlowValue *value = flow_list_get(call->parameters, i);
         Oid input;
         Oid io_parameter;
 

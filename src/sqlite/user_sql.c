@@ -249,7 +249,7 @@ static bool step_all(Attempt *attempt, sqlite3_stmt *statement, FlowError *error
     int code = SQLITE_OK;
 
     for (size_t i = 0; i < call->sql->pieces.count && code == SQLITE_OK; i++)
-        code = bind(statement, (int)i + 1, call->parameters[i]);
+        code = bind(statement, (int)i + 1, flow_list_get(call->parameters, i));
     while ((code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(statement)) == SQLITE_ROW)
         if (lite_returns_rows(statement) && !write_row(call, statement, error))

@@ -172,8 +172,8 @@ FlowItem *flow_agenda_peek(const FlowAgenda *agenda)
 
 static bool belong_together(const FlowItem *a, const FlowItem *b)
 {
-    return a == b ||
-           (a->job_id != 0 && a->instance_id == b->instance_id && !a->runs_alone && !b->runs_alone);
+    return a == b || (a->job_id != 0 && a->instance_id == b->instance_id &&
+                      a->queue->id.lane != FLOW_LANE_SLOW && !a->runs_alone && !b->runs_alone);
 }
 
 void flow_agenda_take(FlowAgenda *agenda, FlowItems *group)

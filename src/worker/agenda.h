@@ -27,7 +27,7 @@ typedef struct FlowItem
     bool runs_alone;
     bool has_new_strike;
     bool is_locked_out;
-    bool is_slow;
+    FlowTime held_up_since; /* its first transient fault, or 0 */
     int rollbacks;
     FlowDuration back_off;
     FlowTime not_before;

@@ -27,7 +27,7 @@
 #define RUN_TIME (250 * FLOW_MILLISECOND)
 #define RUN_STATEMENTS (60 - BATCH_STATEMENTS)
 
-/* How long one statement may keep a worker from its timers and responses. */
+/* How long one statement may keep a worker from its timers, or an instance locked. */
 #define PATIENCE (250 * FLOW_MILLISECOND)
 
 #define CALL_PATIENCE (10 * FLOW_SECOND)
@@ -39,6 +39,11 @@ typedef struct Batch
     FlowItems serving; /* the group in which a failure happened, if it did in one */
 } Batch;
 
+static bool has_helpers(const FlowWorker *worker)
+{
+    return (worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0;
+}
+
 static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
 {
     FlowPace pace = flow_pace_inline(worker->engine->host);
@@ -46,10 +51,12 @@ static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
         item->queue->id.lane == FLOW_LANE_RUN || item->queue->id.lane == FLOW_LANE_SLOW;
 
     pace.last_statement = worker->engine->statements + RUN_STATEMENTS;
-    if (worker->duty.lanes != FLOW_LANE_BIT(FLOW_LANE_SLOW))
-        pace.until = flow_worker_now(worker) + RUN_TIME;
-    if ((worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0)
-        pace.patience = item->is_slow ? 0 : PATIENCE;
+    pace.until = flow_worker_now(worker) + RUN_TIME;
+    pace.patience = has_helpers(worker) && item->held_up_since != 0 ? 0 : PATIENCE;
+
+    /* There is nobody to leave slow work to, and nothing that goes on beside it. */
+    if (worker->duty.lanes == FLOW_ALL_LANES)
+        pace.patience = FLOW_NEVER;
     if (item->rollbacks > 0 && !is_resumption)
         pace.steps = 0;
     return pace;
@@ -70,7 +77,8 @@ static bool fill_batch(void *context, FlowError *error)
 
         flow_agenda_take(&worker->agenda, &batch->serving);
         if (!flow_worker_serve(worker, item, pace, error) ||
-            !worker->host->isolate(worker->host, flow_max(pace.patience, PATIENCE), error))
+            !worker->host->isolate(worker->host, has_helpers(worker) ? PATIENCE : FLOW_NEVER,
+                                   error))
             return false;
         TAILQ_CONCAT(&batch->served, &batch->serving, link);
         item = flow_agenda_peek(&worker->agenda);
@@ -127,7 +135,8 @@ static void blame(FlowWorker *worker, FlowItem *item, const FlowError *error)
 
     item->runs_alone = true;
     if (error->code == FLOW_FAULT_TRANSIENT)
-        item->is_slow = true;
+        item->held_up_since =
+            item->held_up_since != 0 ? item->held_up_since : flow_worker_now(worker);
     else
     {
         if (item->rollbacks < 3)

@@ -52,4 +52,9 @@ void flow_worker_run_batch(FlowWorker *worker);
 /* Act on the items of one instance, or on one call, in the batch's transaction. */
 bool flow_worker_serve(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error);
 
+bool flow_worker_serve_slow(FlowWorker *worker, FlowItem *item, FlowPace pace, FlowError *error);
+
+/* A job that was settled or put back since its claim is no longer the item's to act on. */
+bool flow_item_holds_job(const FlowWorker *worker, const FlowItem *item, const FlowJobRow *job);
+
 #endif

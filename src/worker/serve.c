@@ -13,6 +13,11 @@ static bool give_up(FlowPath *path, FlowOutcome *outcome, FlowError *error)
     return flow_path_conclude(path, outcome, error);
 }
 
+static bool has_failed_to_commit(const FlowItem *item)
+{
+    return item->failure != NULL && item->failure->code == FLOW_ERROR_COMMIT_FAILED;
+}
+
 static bool fail_for_strikes(FlowPath *path, const FlowItem *item, FlowError *error)
 {
     FlowOutcome outcome = {0};
@@ -33,7 +38,7 @@ static bool apply(FlowPath *path, const FlowItem *item, FlowError *error)
     FlowNetEvent unsent = {.kind = FLOW_NET_FAILURE, .error = item->failure};
     FlowOutcome outcome = {0};
 
-    if (item->failure != NULL && item->failure->code == FLOW_ERROR_COMMIT_FAILED)
+    if (has_failed_to_commit(item))
     {
         flow_outcome_fail(&outcome, FLOW_ERRORED, item->failure);
         return give_up(path, &outcome, error);
@@ -46,7 +51,12 @@ static bool apply(FlowPath *path, const FlowItem *item, FlowError *error)
     return flow_path_conclude(path, &outcome, error);
 }
 
-/* A job that was settled or put back since its claim is no longer this item's to act on. */
+bool flow_item_holds_job(const FlowWorker *worker, const FlowItem *item, const FlowJobRow *job)
+{
+    return job->id != 0 && job->worker == worker->number &&
+           (int32_t)job->lane == item->queue->id.lane;
+}
+
 static bool serve_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, FlowError *error)
 {
     FlowJobRow job;
@@ -54,7 +64,7 @@ static bool serve_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, Fl
 
     if (!flow_store_get_job(run->host, &run->arena, item->job_id, &job, error))
         return false;
-    if (job.id == 0 || job.worker != worker->number || (int32_t)job.lane != item->queue->id.lane)
+    if (!flow_item_holds_job(worker, item, &job))
         return true;
     if (!flow_path_load(run, &job, &path, error))
         return false;
@@ -82,6 +92,9 @@ static bool serve_jobs(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowE
 
 bool flow_worker_serve(FlowWorker *worker, FlowItem *first, FlowPace pace, FlowError *error)
 {
+    if (first->queue->id.lane == FLOW_LANE_SLOW && first->strikes < FLOW_MAX_STRIKES &&
+        !has_failed_to_commit(first))
+        return flow_worker_serve_slow(worker, first, pace, error);
     if (first->job_id != 0)
         return serve_jobs(worker, first, pace, error);
     if (!flow_inbound_serve(worker->engine, first->event, false, pace, &first->answer, error))

@@ -4,7 +4,7 @@
 #include "engine/store/sql.h"
 
 #define PEEKED_COLUMNS "it.id, d.id, d.hash, d.owner, it.status, it.salt, it.root_id"
-#define LOCKED_COLUMNS                                                                             \
+#define ALL_COLUMNS                                                                                \
     PEEKED_COLUMNS                                                                                 \
     ", it.parent_id, it.key, it.input, it.vars, it.error, it.state, it.started_at, "               \
     "it.finished_at, it.priority, it.visits, it.parts, it.open_jobs, "                             \
@@ -47,7 +47,7 @@ static void read_instance(const FlowRows *rows, FlowInstanceRow *row)
 bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, int64_t root_id,
                               bool wait, FlowInstanceRow *row, FlowError *error)
 {
-#define UNDER_ROOT "SELECT " LOCKED_COLUMNS FROM_INSTANCE " AND coalesce(it.root_id, 0) = $2"
+#define UNDER_ROOT "SELECT " ALL_COLUMNS FROM_INSTANCE " AND coalesce(it.root_id, 0) = $2"
     static const FlowStatement lock = {UNDER_ROOT " {lock}"};
     static const FlowStatement try_lock = {UNDER_ROOT " {skip}"};
     FlowRows rows = {.arena = arena};
@@ -58,16 +58,31 @@ bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, int6
     return true;
 }
 
+static bool select_instance(FlowHost *host, const FlowStatement *select, FlowArena *arena,
+                            int64_t id, FlowInstanceRow *row, FlowError *error)
+{
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, select, &rows, error, int_datum(id)))
+        return false;
+    read_instance(&rows, row);
+    return true;
+}
+
+bool flow_store_read_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
+                              FlowError *error)
+{
+    static const FlowStatement read = {"SELECT " ALL_COLUMNS FROM_INSTANCE};
+
+    return select_instance(host, &read, arena, id, row, error);
+}
+
 bool flow_store_peek_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
                               FlowError *error)
 {
     static const FlowStatement peek = {"SELECT " PEEKED_COLUMNS FROM_INSTANCE};
-    FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &peek, &rows, error, int_datum(id)))
-        return false;
-    read_instance(&rows, row);
-    return true;
+    return select_instance(host, &peek, arena, id, row, error);
 }
 
 bool flow_store_get_outcome(FlowHost *host, FlowArena *arena, int64_t id, const char **output,

@@ -59,16 +59,31 @@ bool flow_store_find_job_instance(FlowHost *host, FlowArena *arena, int64_t id,
     return true;
 }
 
+static bool select_job(FlowHost *host, const FlowStatement *select, FlowArena *arena, int64_t id,
+                       FlowJobRow *row, FlowError *error)
+{
+    FlowRows rows = {.arena = arena};
+
+    if (!EXECUTE(host, select, &rows, error, int_datum(id)))
+        return false;
+    flow_store_read_only_job(&rows, row);
+    return true;
+}
+
+bool flow_store_read_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
+                         FlowError *error)
+{
+    static const FlowStatement read = {SELECT_JOBS "WHERE id = $1"};
+
+    return select_job(host, &read, arena, id, row, error);
+}
+
 bool flow_store_get_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
                         FlowError *error)
 {
     static const FlowStatement get = {SELECT_JOBS "WHERE id = $1 {lock}"};
-    FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &get, &rows, error, int_datum(id)))
-        return false;
-    flow_store_read_only_job(&rows, row);
-    return true;
+    return select_job(host, &get, arena, id, row, error);
 }
 
 static bool get_jobs(FlowHost *host, const FlowStatement *get, FlowArena *arena, int64_t id,

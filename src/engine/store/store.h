@@ -62,7 +62,7 @@ typedef struct FlowInstanceRow
     const char *salt; /* from which tokens derive; NULL until one is needed */
     int64_t root_id;  /* the outermost instance that waits for this one, or 0 */
 
-    /* Only in a row that was locked. */
+    /* Not in a row that was only peeked at. */
     int64_t parent_id; /* or 0 */
     const char *key;
     const char *input;  /* NULL if it is large, and so is part 0 */
@@ -88,6 +88,8 @@ typedef struct FlowInstanceRow
  */
 bool flow_store_lock_instance(FlowHost *host, FlowArena *arena, int64_t id, int64_t root_id,
                               bool wait, FlowInstanceRow *row, FlowError *error);
+bool flow_store_read_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
+                              FlowError *error);
 bool flow_store_peek_instance(FlowHost *host, FlowArena *arena, int64_t id, FlowInstanceRow *row,
                               FlowError *error);
 bool flow_store_get_outcome(FlowHost *host, FlowArena *arena, int64_t id, const char **output,
@@ -175,6 +177,8 @@ typedef struct FlowJobRows
 
 bool flow_store_find_job_instance(FlowHost *host, FlowArena *arena, int64_t id,
                                   int64_t *instance_id, FlowError *error);
+bool flow_store_read_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
+                         FlowError *error);
 
 /* These lock what they read, since claims change jobs without the lock on their instance. */
 bool flow_store_get_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,

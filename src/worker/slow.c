@@ -1,0 +1,116 @@
+/*
+ * Work in the slow lane. It runs before its instance is locked, so that the instance's other
+ * branches, its time-outs and a cancel do not wait for it.
+ *
+ * It still takes effect exactly once: the same transaction then locks the instance and records the
+ * step, and rolls back if the job has been settled meanwhile.
+ */
+#include "engine/path.h"
+#include "worker/private.h"
+
+/*
+ * The lock is polled for, as waiting could make a caller that wants one of our rows the victim of a
+ * deadlock. The longer the work took, the longer it is worth waiting.
+ */
+#define LOCK_POLL_INTERVAL FLOW_MILLISECOND
+#define SHORTEST_LOCK_WAIT (100 * FLOW_MILLISECOND)
+#define LONGEST_LOCK_WAIT (2 * FLOW_SECOND)
+
+typedef struct Work
+{
+    bool was_done;
+    FlowOutcome outcome;
+    bool left_letters; /* for its own instance */
+    bool left_orders;
+} Work;
+
+static bool call_type(FlowRun *run, const FlowJobRow *job, FlowDuration lost, FlowOutcome *outcome,
+                      FlowError *error)
+{
+    FlowVisit visit = {.node = flow_graph_find_id(run->graph, job->node)};
+    FlowValue *record;
+
+    if (!flow_parse_record(job->state, &record, error))
+        return false;
+    visit.state = flow_record_node_state(flow_value_keep(&run->arena, record));
+    if (!flow_parse_record(job->input, &visit.input, error))
+        return false;
+    flow_value_keep(&run->arena, visit.input);
+    return visit.node->type->work(run, &visit, lost, outcome, error) ||
+           flow_outcome_catch(outcome, run, visit.node, error);
+}
+
+static bool do_work(FlowWorker *worker, const FlowItem *item, Work *work, FlowError *error)
+{
+    FlowDuration lost =
+        item->held_up_since != 0 ? flow_worker_now(worker) - item->held_up_since : 0;
+    FlowJobRow job;
+    FlowRun *run;
+    bool ok;
+
+    if (!flow_run_open_unlocked(worker->engine, item->instance_id, &run, error))
+        return error->code == FLOW_ERROR_UNKNOWN_INSTANCE;
+    ok = flow_store_read_job(run->host, &run->arena, item->job_id, &job, error);
+    work->was_done = ok && flow_item_holds_job(worker, item, &job);
+    ok = ok && (!work->was_done || call_type(run, &job, lost, &work->outcome, error));
+    work->left_letters = run->instance.has_letters;
+    work->left_orders = run->has_orders;
+    flow_run_close(run, false, error);
+    return ok;
+}
+
+static bool lock_instance(FlowWorker *worker, int64_t id, FlowTime until, FlowPace pace,
+                          FlowRun **run, FlowError *error)
+{
+    FlowHost *host = worker->engine->host;
+
+    while (flow_run_open(worker->engine, id, false, pace, run, error))
+    {
+        if (*run != NULL)
+            return true;
+        if (host->now(host) > until)
+            return flow_fail(error, FLOW_FAULT_TRANSIENT, "the instance is locked");
+        if (!host->sleep(host, LOCK_POLL_INTERVAL, error))
+            break;
+    }
+    return false;
+}
+
+static bool record_work(FlowWorker *worker, FlowRun *run, const FlowItem *item, Work *work,
+                        FlowError *error)
+{
+    FlowJobRow job;
+    FlowPath *path;
+
+    if (!flow_store_get_job(run->host, &run->arena, item->job_id, &job, error))
+        return false;
+    if (!flow_item_holds_job(worker, item, &job))
+        return flow_fail(error, FLOW_FAULT_TRANSIENT, "the job was settled while it ran");
+    run->instance.has_letters |= work->left_letters;
+    run->has_orders = work->left_orders;
+    return flow_path_load(run, &job, &path, error) &&
+           flow_path_conclude(path, &work->outcome, error);
+}
+
+bool flow_worker_serve_slow(FlowWorker *worker, FlowItem *item, FlowPace pace, FlowError *error)
+{
+    FlowTime began = flow_worker_now(worker);
+    Work work = {0};
+    FlowDuration took;
+    FlowRun *run;
+    bool ok;
+
+    if (!do_work(worker, item, &work, error))
+        return false;
+    if (!work.was_done)
+        return true;
+    took = flow_worker_now(worker) - began;
+    pace.until += took;
+    ok = lock_instance(worker, item->instance_id,
+                       began + took +
+                           flow_min(flow_max(took, SHORTEST_LOCK_WAIT), LONGEST_LOCK_WAIT),
+                       pace, &run, error) &&
+         flow_run_close(run, record_work(worker, run, item, &work, error), error);
+    flow_value_release(work.outcome.result);
+    return ok;
+}
