@@ -2,6 +2,9 @@
  * The end of an instance. Unless it resolved, it is `undoing` until what could not be canceled has
  * drained and its visits have been undone, one at a time and the newest first. No job outlives it.
  */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "engine/keeper.h"
 #include "engine/orders.h"
 #include "value/number.h"
@@ -17,6 +20,8 @@ bool flow_path_note_undo(FlowPath *path, FlowError *error)
         return true;
     record = flow_object_new();
     flow_stack_push(&path->run->ledger.undos, record);
+    flow_visit_name_deed(&path->visit);
+    flow_member_keep_int(record, "deed", path->visit.deed);
     flow_object_set(record, "node", flow_string_new(edges->items[0].target->id));
     return flow_path_record_results(path, edges->items[0].target, true, record, error);
 }
@@ -36,20 +41,45 @@ void flow_run_note_failed_undo(FlowRun *run, const FlowValue *failure)
     flow_object_set(run->error, "undo", failures);
 }
 
-static bool begin_undo(FlowRun *run, FlowError *error)
+/* Note that a deed is being undone. False if it has been before. */
+static bool take_deed(FlowLedger *ledger, int64_t deed)
 {
-    FlowValue *record;
-    FlowPath *path;
+    char key[24];
 
-    if (!flow_stack_pop(run, &run->ledger.undos, &record, error))
+    (void)snprintf(key, sizeof(key), "%" PRId64, deed);
+    if (flow_object_find(ledger->undone_deeds, key, NULL))
         return false;
-    path = flow_path_new(run, FLOW_PATH_UNDO, NULL);
+    if (ledger->undone_deeds == NULL)
+        ledger->undone_deeds = flow_object_new();
+    flow_object_set(ledger->undone_deeds, key, NULL);
+    return true;
+}
+
+static void begin_undo(FlowRun *run, const FlowValue *record)
+{
+    FlowPath *path = flow_path_new(run, FLOW_PATH_UNDO, NULL);
+
     flow_path_arrive(path, flow_graph_find_id(run->graph, flow_member_text(record, "node")));
     path->round_id = path->visit.seq;
     flow_results_load(&path->results, record);
-    flow_value_release(record);
     flow_path_make_ready(path);
     run->ledger.has_undone = run->is_changed = true;
+}
+
+static bool begin_next_undo(FlowRun *run, FlowError *error)
+{
+    while (TAILQ_EMPTY(&run->ready) && !flow_stack_is_empty(&run->ledger.undos))
+    {
+        FlowValue *record;
+        int64_t deed;
+
+        if (!flow_stack_pop(run, &run->ledger.undos, &record, error))
+            return false;
+        deed = flow_member_int(record, "deed", 0);
+        if (deed == 0 || take_deed(&run->ledger, deed))
+            begin_undo(run, record);
+        flow_value_release(record);
+    }
     return true;
 }
 
@@ -60,6 +90,7 @@ static bool tidy_up(FlowRun *run, FlowError *error)
 
     flow_parts_forget(run->engine, run->instance.id);
     flow_stack_free(&ledger->undos);
+    flow_value_replace(&ledger->undone_deeds, NULL);
     ledger->is_rerunning = ledger->was_queued = false;
     ledger->has_completed =
         (ledger->has_completed || run->error == NULL) && !flow_stack_is_empty(&ledger->reruns);
@@ -130,7 +161,7 @@ bool flow_run_wind_down(FlowRun *run, FlowError *error)
         return false;
     if (!is_idle(run))
         return true;
-    if (status == FLOW_UNDOING && !flow_stack_is_empty(&run->ledger.undos))
-        return begin_undo(run, error);
-    return finish(run, error);
+    if (status == FLOW_UNDOING && !begin_next_undo(run, error))
+        return false;
+    return !TAILQ_EMPTY(&run->ready) || finish(run, error);
 }

@@ -46,6 +46,9 @@ FlowValue *flow_record_node_state(const FlowValue *record);
 bool flow_path_record_results(FlowPath *path, const FlowNode *node, bool whole, FlowValue *record,
                               FlowError *error);
 
+/* A visit in doubt may be revived, and then the two did one thing, which is undone once. */
+void flow_visit_name_deed(FlowVisit *visit);
+
 /* A wreck is a path as it failed or was canceled, kept as a part so that it can be tried again. */
 bool flow_path_wreck(FlowPath *path, bool whole, int64_t *wreck, FlowError *error);
 bool flow_path_revive(FlowRun *run, FlowPathKind kind, FlowPath *parent, int64_t wreck,

@@ -59,6 +59,7 @@ bool flow_path_record(FlowPath *path, bool whole, FlowValue **result, FlowError 
     flow_member_keep_int(record, "phase", visit->phase);
     flow_member_keep_int(record, "child", visit->child_id);
     flow_member_keep_int(record, "in_doubt", visit->is_in_doubt);
+    flow_member_keep_int(record, "deed", visit->deed);
     flow_member_keep(record, "own", visit->state);
     if (visit->handle != NULL)
         flow_object_set(record, "handle", flow_string_new(visit->handle));
@@ -83,10 +84,17 @@ void flow_path_restore(FlowPath *path, const FlowValue *record)
     visit->phase = (FlowPhase)flow_member_int(record, "phase", 0);
     visit->child_id = flow_member_int(record, "child", 0);
     visit->is_in_doubt = flow_member_int(record, "in_doubt", 0) != 0;
+    visit->deed = flow_member_int(record, "deed", 0);
     visit->state = flow_value_retain(flow_record_node_state(record));
     visit->handle = flow_arena_strdup(&path->run->arena, flow_member_text(record, "handle"));
     visit->fan = flow_fan_load(record);
     flow_results_load(&path->results, record);
+}
+
+void flow_visit_name_deed(FlowVisit *visit)
+{
+    if (visit->is_in_doubt && visit->deed == 0)
+        visit->deed = visit->seq;
 }
 
 bool flow_path_wreck(FlowPath *path, bool whole, int64_t *wreck, FlowError *error)
@@ -95,6 +103,7 @@ bool flow_path_wreck(FlowPath *path, bool whole, int64_t *wreck, FlowError *erro
     FlowValue *record;
     bool ok;
 
+    flow_visit_name_deed(&path->visit);
     if (!flow_path_record(path, whole, &record, error))
         return false;
     flow_object_set(record, "node", flow_string_new(visit->node->id));

@@ -43,6 +43,7 @@ static void free_run(FlowRun *run)
         flow_path_free(TAILQ_LAST(&run->paths, FlowPathList));
     flow_stack_free(&run->ledger.undos);
     flow_stack_free(&run->ledger.reruns);
+    flow_value_release(run->ledger.undone_deeds);
     flow_value_release(run->errands);
     flow_value_release(run->input);
     flow_value_release(run->vars);
@@ -216,6 +217,7 @@ static bool load_ledger(FlowRun *run, FlowError *error)
         .reruns = flow_stack_load(record, "reruns"),
         .wreck = flow_member_int(record, "wreck", 0),
         .depth = flow_member_int(record, "depth", 0),
+        .undone_deeds = flow_value_retain(flow_object_get(record, "undone_deeds")),
         .has_undone = flow_member_int(record, "has_undone", 0) != 0,
         .has_completed = flow_member_int(record, "has_completed", 0) != 0,
         .is_rerunning = flow_member_int(record, "is_rerunning", 0) != 0,
@@ -236,6 +238,7 @@ static bool save_ledger(FlowRun *run, FlowError *error)
         return false;
     flow_member_keep_int(record, "wreck", ledger->wreck);
     flow_member_keep_int(record, "depth", ledger->depth);
+    flow_member_keep(record, "undone_deeds", ledger->undone_deeds);
     flow_member_keep_int(record, "has_undone", ledger->has_undone);
     flow_member_keep_int(record, "has_completed", ledger->has_completed);
     flow_member_keep_int(record, "is_rerunning", ledger->is_rerunning);

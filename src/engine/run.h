@@ -68,6 +68,7 @@ struct FlowVisit
     const char *handle;  /* that it chose, once it has resolved */
     int64_t child_id;    /* the instance that it waits for, or 0 */
     bool is_in_doubt;    /* a request of its has left, and what came of that is not known */
+    int64_t deed;        /* shared by the visits that send one such request again; else 0 */
 
     /* What its job is to say. */
     FlowLane lane;
@@ -117,10 +118,11 @@ struct FlowPath
 /* What an instance remembers beside its columns. For most it is all zero, and is not stored. */
 typedef struct FlowLedger
 {
-    FlowStack undos;  /* the visits to undo, as the paths that will do it */
-    FlowStack reruns; /* the loops that resolved with failed rounds, likewise */
-    int64_t wreck;    /* the part that holds the main line as it failed, or 0 */
-    int64_t depth;    /* how many instances wait for this one, each for the next */
+    FlowStack undos;         /* the visits to undo, as the paths that will do it */
+    FlowStack reruns;        /* the loops that resolved with failed rounds, likewise */
+    int64_t wreck;           /* the part that holds the main line as it failed, or 0 */
+    int64_t depth;           /* how many instances wait for this one, each for the next */
+    FlowValue *undone_deeds; /* an object with a key for each; may be NULL */
     bool has_undone;
     bool has_completed; /* its main line has resolved, with rounds left to rerun */
     bool is_rerunning;

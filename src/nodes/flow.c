@@ -111,6 +111,7 @@ static bool resume_child(FlowPath *path, FlowOutcome *outcome, bool *resumed, Fl
 {
     FlowRun *run = path->run;
     FlowRun *child;
+    bool can_retry;
     int64_t id;
 
     if (!flow_int_get(path->visit.state, &id) || flow_run_find_open(run->engine, id) != NULL)
@@ -119,8 +120,9 @@ static bool resume_child(FlowPath *path, FlowOutcome *outcome, bool *resumed, Fl
         return error->code == FLOW_ERROR_UNKNOWN_INSTANCE;
 
     /* An operator may have retried the child itself: then it has resolved, or is on its way. */
-    *resumed = child->ledger.wreck != 0 || child->error == NULL;
-    if (!*resumed || (child->ledger.wreck != 0 && !flow_run_retry(child, error)))
+    can_retry = child->ledger.wreck != 0 && flow_run_refuses_retry(child) == NULL;
+    *resumed = can_retry || child->error == NULL;
+    if (!*resumed || (can_retry && !flow_run_retry(child, error)))
         return flow_run_close(child, !*resumed, error);
     return follow(path, child, outcome, error);
 }
