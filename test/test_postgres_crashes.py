@@ -11,11 +11,10 @@ from threading import Event, Timer
 
 import pytest
 
-from flows import define, delay, node
+from flows import define, delay, node, query, start
 from harness.database import Error
 from harness.mock import Response, send
 from harness.support import ROOT, loads, wait_until
-from postgres_flows import query, start
 
 EXAMPLE = ROOT / "examples" / "order"
 STEPS = ["total", "reserve", "charge", "paid", "cool_off", "approve", "save", "done"]

@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 
-from flows import define, delay, node
+from flows import define, delay, node, query
 from harness.database import Error
 from harness.postgres import Postgres
 from harness.support import ROOT
-from postgres_flows import query
 
 SQL_TYPES = {"TEXT": "text", "INTEGER": "bigint", "NUMBER": "double precision", "JSON": "jsonb",
              "DOCUMENT": "jsonb", "BOOLEAN": "boolean", "VOID": "void"}

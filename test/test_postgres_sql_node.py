@@ -4,10 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from flows import define, delay, node
+from flows import define, delay, node, query, start
 from harness.database import Error
 from harness.support import wait_until
-from postgres_flows import query, start
 
 BIG = 2 ** 40
 PRICE = Decimal("19.99")

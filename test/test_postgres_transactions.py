@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flows import define, delay, node
+from flows import define, delay, node, query, start
 from harness.database import Error
 from harness.support import wait_until
-from postgres_flows import query, start
 
 WAIT = node("approve", "wait")
 ACCOUNTS = ("CREATE TABLE accounts (id int PRIMARY KEY, balance int);"

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from flows import define, delay, node
+from flows import define, delay, node, query, start, start_many
 from harness.mock import Response
 from harness.postgres import Postgres
 from harness.support import wait_until
-from postgres_flows import query, start
 
 IDLE_DEADLINE = 30  # workers retire after ten idle seconds, unless a job is due within ten more
+BACKGROUND = '{"background": true}'
 LOG = "CREATE TABLE log (n int)"
 WRITE = query("write", "INSERT INTO log VALUES (1)")
 SLOW_WRITE = query("write", "INSERT INTO log SELECT 1 FROM pg_sleep(0.5)")
@@ -33,11 +33,6 @@ def wait_for_sleeper(db):
 
 def wait_for_worker(db):
     return wait_until(db.worker_pids, what="a worker")
-
-
-def start_many(db, flow, count):
-    db.sql("""SELECT count(flow_start($1, '{}', '{"background": true}'))"""
-           " FROM generate_series(1, $2)", flow, count)
 
 
 def test_workers_start_on_demand_retire_when_idle_and_return_for_a_distant_timer(pg):
@@ -110,7 +105,7 @@ def test_two_databases_keep_their_work_apart(open_database, mock):
         define(db, "f", delay("nap", "10ms"), node("ping", "http", url=f"{mock.url}/ping"),
                query("write", f"INSERT INTO log VALUES ({number})"))
     for db in databases:
-        start_many(db, "f", 20)
+        start_many(db, "f", 20, BACKGROUND)
 
     for number, db in enumerate(databases):
         wait_for_rows(db, 20)
@@ -170,7 +165,7 @@ def test_a_recreated_extension_gets_nothing_of_the_old_ones_work(pg, mock):
 def test_busy_workers_let_the_extension_be_dropped_and_leave(pg):
     pg.call("flow_define", "spin", {"start": "a", "nodes": [delay("a", "1ms")],
                                     "edges": [{"source": "a", "target": "a"}]})
-    start_many(pg, "spin", 20)
+    start_many(pg, "spin", 20, BACKGROUND)
     wait_until(lambda: pg.value("SELECT count(*) FROM flow_steps") > 100)
     pg.sql("DROP EXTENSION flowengine")
     wait_until(lambda: not pg.worker_pids(), what="the workers to leave")
@@ -301,7 +296,7 @@ def test_statistics_and_autovacuum_learn_of_what_only_workers_write(cluster, pg)
     pg.script("SELECT pg_reload_conf(); CREATE TABLE counter AS SELECT 0 AS n")
     pg.listen()  # keeps the worker, whose exit would report for it
     define(pg, "f", query("count", "UPDATE counter SET n = n + 1"))
-    start_many(pg, "f", 500)
+    start_many(pg, "f", 500, BACKGROUND)
 
     wait_until(lambda: pg.value("SELECT n_tup_upd = 500 AND autovacuum_count > 0"
                                 " FROM pg_stat_user_tables WHERE relname = 'counter'"), 30)
@@ -321,11 +316,11 @@ def test_claims_do_not_wade_through_the_dead_rows_behind_an_old_snapshot(pg):
     pg.sql(LOG)
     define(pg, "f", WRITE)
     pg.connect().script("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-    start_many(pg, "f", dead)
+    start_many(pg, "f", dead, BACKGROUND)
     wait_for_rows(pg, dead, 60)
     before = index_entries_read()
     for done in range(1, claims + 1):
-        start_many(pg, "f", 1)
+        start_many(pg, "f", 1, BACKGROUND)
         wait_for_rows(pg, dead + done)
 
     # The periodic sweep does read them all.
