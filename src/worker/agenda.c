@@ -77,6 +77,7 @@ void flow_agenda_prune(FlowAgenda *agenda)
     {
         if (queue->from != FLOW_NEVER || queue->held > 0)
             continue;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of uthash's links */
         HASH_DEL(agenda->queues, queue);
         free(queue);
     }

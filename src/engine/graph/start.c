@@ -22,6 +22,7 @@ static bool is_entered_only_from_within(const FlowGraph *graph, const FlowNode *
     size_t *reached = flow_alloc(graph->node_count * sizeof(size_t));
     bool *seen = flow_alloc(graph->node_count);
     size_t count = 1;
+    bool is_reached;
 
     reached[0] = node->index;
     for (size_t next = 0; next < count && !seen[node->index]; next++)
@@ -38,19 +39,22 @@ static bool is_entered_only_from_within(const FlowGraph *graph, const FlowNode *
                 seen[target] = true;
             }
         }
-    count = seen[node->index];
+    is_reached = seen[node->index];
     free(reached);
     free(seen);
-    return count == 0;
+    return !is_reached;
 }
 
 /* A flow may start with a loop whose body leads back to it. The first such in the document does. */
 static FlowNode *find_first_opener(const FlowGraph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].edges[FLOW_EDGE_BRANCH].count > 0 &&
-            is_entered_only_from_within(graph, &graph->nodes[i]))
-            return &graph->nodes[i];
+    {
+        FlowNode *node = &graph->nodes[i];
+
+        if (node->edges[FLOW_EDGE_BRANCH].count > 0 && is_entered_only_from_within(graph, node))
+            return node;
+    }
     return NULL;
 }
 
