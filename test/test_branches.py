@@ -356,3 +356,37 @@ def test_background_queries_in_branches_run_at_once(pg):
     finally:
         pg.sql("SELECT pg_advisory_unlock(1)")
     assert pg.finished(instance)["status"] == "resolved"
+
+
+@pytest.mark.parametrize("ending", ["cancel", "race", "retry"])
+def test_a_background_query_whose_branch_is_canceled_meanwhile_leaves_no_write(pg, ending):
+    pg.script(NUMBERS)
+    define(pg, "f", node("p", "parallel", mode="race", retry={"attempts": 2, "delay": 0}),
+           node("q", "sql", background=True,
+                query="INSERT INTO t SELECT 1 FROM pg_advisory_xact_lock_shared(1)"),
+           node("w", "wait"), edges=branches("p", "q", "w"))
+    pg.sql("SELECT pg_advisory_lock(1)")
+    instance = pg.call("flow_start", "f", {})
+    try:
+        wait_until(lambda: count(pg, LOCK_WAITERS), what="the query to have begun")
+        pg.sql("SET lock_timeout = '15s'")
+        if ending == "cancel":
+            assert pg.call("flow_cancel", instance)
+        else:
+            function = "flow_resume" if ending == "race" else "flow_fail"
+            assert pg.call(function, pg.pending_job(instance, "w"), {})
+    finally:
+        pg.sql("SELECT pg_advisory_unlock(1)")
+    assert pg.finished(instance)["status"] == ("canceled" if ending == "cancel" else "resolved")
+    pg.stop_workers()
+    assert numbers(pg) == ([1] if ending == "retry" else [])
+
+
+def test_background_queries_in_concurrent_rounds_each_take_effect_once(db):
+    db.script(NUMBERS)
+    define(db, "f", node("l", "loop", over="200", concurrency=16),
+           insert("a", "${item}", background=True), edges=branches("l", "a"))
+    db.start_workers()
+    instance = db.call("flow_start", "f", {})
+    assert db.finished(instance)["output"] == {"looped": 200, "done": 200, "failed": 0}
+    assert numbers(db) == list(range(200))
