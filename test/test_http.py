@@ -1,15 +1,21 @@
 """Requests and callbacks that a scenario cannot describe, on both hosts."""
 
 import gzip
+import resource
+import socket
+import subprocess
+import sys
 import threading
 import time
+from contextlib import ExitStack, contextmanager
+from http.client import parse_headers
 from urllib.parse import urlencode
 
 import pytest
 
-from flows import count, define, edge, node, start_many
+from flows import count, define, edge, node, start_many, wait_for_all
 from harness.mock import Mock, Response, send
-from harness.support import DEADLINE, dumps, wait_until
+from harness.support import DEADLINE, ROOT, dumps, wait_until
 
 SECRET = "s3cret-token"
 
@@ -41,6 +47,48 @@ def test_requests_in_flight_are_capped_and_time_in_the_queue_is_not_timed(db, mo
     assert len({request.headers["idempotency-key"] for request in mock.requests}) == 320
 
 
+@contextmanager
+def open_file_limit(limit):
+    """Processes that are started in the block keep the limit."""
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def send_thousands(db, mock, start_workers):
+    """The default of max_requests is above the file limit, which must therefore hold them back."""
+    mock.on("/x", Response(delay=0.02))
+    define(db, "f", node("post", "http", url=f"{mock.url}/x", body="${input}", timeout="2s"))
+    start_many(db, "f", 5000)
+    with open_file_limit(128):
+        start_workers()
+    statuses = wait_for_all(db, 90)
+    assert statuses == {"resolved": 5000}, db.value("SELECT error FROM flow_instances"
+                                                    " WHERE error IS NOT NULL LIMIT 1")
+    assert sorted(request.body for request in mock.requests) == list(range(1, 5001))
+
+
+def test_thousands_of_requests_from_one_transaction_succeed_with_few_files(cluster, pg, mock):
+    def restart():
+        cluster.restart()
+        pg.reconnect()
+        pg.start_workers()
+
+    pg.stop_workers()
+    send_thousands(pg, mock, restart)
+
+
+def test_thousands_of_requests_succeed_in_a_sqlite_worker_with_few_files(lite, mock):
+    program = ("import sys; from harness.sqlite import SQLite;"
+               " db = SQLite(sys.argv[1]); db.start_workers(); sys.stdin.read(); db.close()")
+    with ExitStack() as stack:
+        send_thousands(lite, mock, lambda: stack.enter_context(subprocess.Popen(
+            [sys.executable, "-c", program, lite.path], cwd=ROOT / "test", stdin=subprocess.PIPE)))
+
+
 @pytest.mark.settings(max_requests=8)
 def test_a_flow_whose_server_hangs_leaves_room_for_others(db, mock):
     mock.on("/slow", Response(delay=60))
@@ -61,6 +109,36 @@ def test_large_bodies_arrive_byte_for_byte_both_ways(db, mock):
         text = "".join(f'{n}é"🙂\n' for n in range(lines))
         intact = outcome(db, text)["output"]["body"] == text
         assert intact and mock.requests[-1].raw == text.encode()
+
+
+def read_slowly(server):
+    """Take one request in small pieces, with pauses, and return its body."""
+    connection, _ = server.accept()
+    connection.settimeout(DEADLINE)
+    with connection, connection.makefile("rb") as stream:
+        stream.readline()
+        length = int(parse_headers(stream)["content-length"])
+        body = bytearray()
+        while piece := stream.read(min(length - len(body), max(100, length // 100))):
+            body += piece
+            time.sleep(0.003)
+        connection.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+    return body
+
+
+@pytest.mark.settings(http_allow="127.0.0.1")
+def test_bodies_reach_a_slow_reader_byte_for_byte(db):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+        server.settimeout(DEADLINE)
+        define(db, "f", node("post", "http", url=f"http://127.0.0.1:{server.getsockname()[1]}/",
+                             body="${input}", headers={"Content-Type": "text/plain"}))
+        db.start_workers()
+        for lines in 100, 10_000, 400_000:
+            text = "".join(f'{n}é"🙂\n' for n in range(lines))
+            instance = db.call("flow_start", "f", text)
+            intact = read_slowly(server) == text.encode()
+            assert intact and db.finished(instance)["output"]["status"] == 204
 
 
 def chunked(data):
