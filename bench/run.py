@@ -1,4 +1,4 @@
-"""flowengine's rates beside a bare INSERT and other engines, and its memory."""
+"""flowengine's rates beside a bare INSERT and other engines, its loops, fairness and memory."""
 
 import argparse
 import os
@@ -8,13 +8,15 @@ import sys
 from contextlib import contextmanager
 from typing import Iterator
 
+import fairness
+import loops
 import memory
 import rates
 from harness.cluster import Cluster, deaths
 from harness.support import ROOT, exit_on_signals
 from workloads import INSERT, WORKLOADS, Workload
 
-PARTS = ["postgres", "peers", "sqlite", "memory"]
+PARTS = ["postgres", "peers", "sqlite", "loops", "fairness", "memory"]
 PEERS = ["dbos", "openworkflow"]
 PEERS_NODE = 20
 
@@ -83,9 +85,15 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=names, default=names)
     parser.add_argument("--seconds", type=int, default=10, help="of each rate (default: 10)")
     parser.add_argument("--flows", type=int, default=10**6, help="for memory (default: a million)")
+    parser.add_argument("--items", type=int, default=10**5,
+                        help="of the longer loop, and jobs in the backlog (default: 100,000)")
+    parser.add_argument("--sql-seconds", type=int, default=5,
+                        help="of the long sql node, for fairness (default: 5)")
     options = parser.parse_args()
-    if options.seconds < 1:
-        parser.error("--seconds must be at least 1")
+    if min(options.seconds, options.sql_seconds) < 1:
+        parser.error("--seconds and --sql-seconds must be at least 1")
+    if options.items < 10:
+        parser.error("--items must be at least 10")
     workloads = [workload for workload in WORKLOADS if workload.name in options.workloads]
     peers = usable_peers() if "peers" in options.parts else []
 
@@ -96,6 +104,10 @@ def main() -> None:
             report_postgres(cluster, workloads, peers, options.seconds, url)
         if "sqlite" in options.parts:
             report_sqlite(workloads, options.seconds, url)
+        if "loops" in options.parts:
+            loops.report(cluster, options.items)
+        if "fairness" in options.parts:
+            fairness.report(cluster, options.items, options.sql_seconds, url)
         if "memory" in options.parts:
             memory.report(cluster, options.flows, url)
         if deaths(cluster.log()):

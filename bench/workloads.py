@@ -1,8 +1,11 @@
 """flowengine's side of the workloads that peers/README.md defines. To add one, extend WORKLOADS."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness import postgres, sqlite
+from harness.cluster import Cluster
 from harness.database import Database
 from harness.support import wait_until
 
@@ -25,6 +28,7 @@ class Workload:
     statements: tuple[str, ...] = ("SELECT flow_start('bench', :payload) AS instance",)
     rows: int = 0  # written to user_rows
     targets: dict[str, float] = field(default_factory=dict)  # least ratios to "insert" and "peer"
+    edges: list[Node] | None = None  # without them, the nodes run in order
 
 
 def step(name: str, source: str, add: str = "1", more: str = "") -> Node:
@@ -40,6 +44,21 @@ def insert(name: str, number: int, source: str) -> Node:
 
 def before(index: int) -> str:
     return f"nodes.s{index - 1}" if index else "input"
+
+
+def edge(source: str, target: str, handle: str | None = None) -> Node:
+    return {"source": source, "target": target, "sourceHandle": handle}
+
+
+def fan_out(width: int) -> Workload:
+    names = [f"s{i}" for i in range(width)]
+    total = " + ".join(f"nodes.fan[{i}].result.n" for i in range(width))
+    return Workload(
+        f"fanout{width}",
+        [{"id": "fan", "type": "parallel"}, *(step(name, "input") for name in names),
+         step("join", "input", total)],
+        {"n": width}, targets={"peer": 100},
+        edges=[*(edge("fan", name, "branch") for name in names), edge("fan", "join")])
 
 
 POST: Node = {"id": "post", "type": "http", "data": {"url": "${config.url}", "body": "${input}"}}
@@ -61,7 +80,18 @@ WORKLOADS = [
              targets={"peer": 10}),
     Workload("http1", [POST, step("after", "input", "2", ", 'reply': nodes.post.body")],
              {"n": 2, "reply": {"ok": True}}, targets={"peer": 6}),
+    fan_out(100),
 ]
+
+
+def new_database(cluster: Cluster, host: str) -> AbstractContextManager[Database]:
+    if host == "sqlite":
+        return sqlite.temporary_database(SETTINGS, durable=True)
+    return postgres.temporary_database(cluster, SETTINGS)
+
+
+def at_most(value: float, target: float, digits: int = 2) -> str:
+    return f"{value:.{digits}f} ({'meets' if value <= target else 'MISSES'} {target:g})"
 
 
 def prepare(db: Database, workload: Workload, url: str) -> None:
@@ -70,7 +100,8 @@ def prepare(db: Database, workload: Workload, url: str) -> None:
     db.sql(f"CREATE TABLE user_rows (flow int, step int, body {json}, PRIMARY KEY (flow, step))")
     if workload.nodes:
         db.call("flow_set_config", "url", url)
-        db.call("flow_define", "bench", {"nodes": workload.nodes})
+        edges = {"edges": workload.edges} if workload.edges else {}
+        db.call("flow_define", "bench", {"nodes": workload.nodes, **edges})
         db.start_workers()
 
 
