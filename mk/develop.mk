@@ -1,4 +1,4 @@
-# make demo [DB=postgres]       the order example
+# make demo [DB=postgres]       the order example; EXAMPLE=name runs another of examples/
 # make test                     every test-* goal below
 # make test-unit [K=name]       cmocka programs, under the sanitizers
 # make test-python [K=pattern]  pytest; PYTEST_ARGS adds arguments
@@ -8,6 +8,7 @@
 # The system's Python, which sees the distribution's packages.
 PYTHON3 ?= $(firstword $(wildcard /usr/bin/python3) python3)
 DB ?= sqlite
+EXAMPLE ?= order
 JOBS ?= $(shell nproc)
 RUN_PYTHON = PG_CONFIG='$(PG_CONFIG)' PYTHONPATH=test $(PYTHON3)
 
@@ -39,7 +40,7 @@ lint:
 	@$(MAKE) $(AGAIN) -s -k -Otarget $(LINTS)
 
 run-demo: $(if $(filter postgres,$(DB)),flowengine.so,$(SQLITE_EXTENSION))
-	$(RUN_PYTHON) examples/order/demo.py $(DB)
+	$(RUN_PYTHON) examples/demo.py $(EXAMPLE) $(DB)
 
 run-bench: all build/bench/mock
 	$(RUN_PYTHON) bench/run.py $(BENCH_ARGS)
@@ -84,7 +85,8 @@ test-python: all
 	$(PYTEST)
 
 test-sanitized: build/asan/flowengine.so
-	CC='$(CC)' scripts/sanitized env $(PYTEST) --capture=sys -m sqlite test/test_scenarios.py
+	CC='$(CC)' scripts/sanitized env $(PYTEST) --capture=sys -m 'sqlite and not postgres' \
+		test/test_scenarios.py test/test_properties.py
 
 # Lint
 

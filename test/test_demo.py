@@ -12,7 +12,7 @@ def test_the_demo_resolves_and_leaves_nothing(host):
         # Were PGOPTIONS obeyed, the demo could write nothing.
         environment = {**os.environ, "PYTHONPATH": ROOT / "test", "TMPDIR": directory,
                        "PGOPTIONS": "-c default_transaction_read_only=on"}
-        demo = subprocess.run([sys.executable, ROOT / "examples/order/demo.py", host],
+        demo = subprocess.run([sys.executable, ROOT / "examples/demo.py", "order", host],
                               env=environment, capture_output=True, text=True)
         assert demo.returncode == 0, demo.stdout + demo.stderr
         assert demo.stdout.splitlines()[-1] == "Status: resolved"

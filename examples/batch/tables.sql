@@ -1,0 +1,1 @@
+CREATE TABLE prices (item integer PRIMARY KEY, price numeric NOT NULL);

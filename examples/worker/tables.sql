@@ -1,0 +1,1 @@
+CREATE TABLE reports (name text PRIMARY KEY, file text NOT NULL);
