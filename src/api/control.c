@@ -13,6 +13,12 @@ static bool give_order(FlowCall *call, FlowOrder order, FlowError *error)
 
     if (!flow_call_acquire(call, flow_call_integer(call, 0), &run, error))
         return false;
+    if (order == FLOW_ORDER_PAUSE && run->pace.must_finish)
+        return flow_run_release(
+            run,
+            flow_fail(error, FLOW_ERROR_WRONG_STATE,
+                      "an instance that must end within its call cannot be paused"),
+            error);
     applies = flow_order_applies(run, order);
     call->result = flow_bool_new(applies);
     return flow_run_release(run, !applies || flow_orders_give(run, flow_order_new(order), error),

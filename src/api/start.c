@@ -84,14 +84,27 @@ static bool describe_start(FlowCall *call, FlowStart *start, FlowError *error)
            flow_call_find_flow(call, start->flow, version, true, &start->definition, error);
 }
 
+/* The repeat of a start that succeeded is no new start, also once the flow has been disabled. */
+static bool find_first_start(FlowCall *call, const FlowStart *start, FlowError *error)
+{
+    int64_t id;
+
+    if (error->code != FLOW_ERROR_WRONG_STATE || start->key == NULL ||
+        !flow_store_find_key(call->host, call->arena, start->flow, start->key, &id, error))
+        return false;
+    call->result = id != 0 ? flow_int_new(id) : NULL;
+    return id != 0;
+}
+
 bool flow_api_start(FlowCall *call, FlowError *error)
 {
     FlowStart start;
     FlowRun *run;
     int64_t id;
 
-    if (!describe_start(call, &start, error) ||
-        !flow_run_create(call->engine, &start, flow_pace_inline(call->host), &id, &run, error))
+    if (!describe_start(call, &start, error))
+        return find_first_start(call, &start, error);
+    if (!flow_run_create(call->engine, &start, flow_pace_inline(call->host), &id, &run, error))
         return false;
     call->result = flow_int_new(id);
     return run == NULL || flow_run_close(run, true, error);

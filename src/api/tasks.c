@@ -14,6 +14,8 @@ typedef struct Claim
     const char *queue;
     int64_t count;
     FlowDuration lease;
+    FlowOffer *offers;
+    size_t offer_count;
 } Claim;
 
 static bool read_claim(FlowCall *call, Claim *claim, FlowError *error)
@@ -58,17 +60,45 @@ static bool add_task(FlowCall *call, const FlowJobRow *job, FlowError *error)
     return flow_job_announce(call->host, job, error);
 }
 
-static bool claim_from(FlowCall *call, const Claim *claim, FlowRole owner, FlowError *error)
+/* Roles may use the same name for a queue; the caller gets the tasks of those that it acts as. */
+static bool find_offers(FlowCall *call, Claim *claim, FlowError *error)
 {
     FlowHost *host = call->host;
+    FlowOffer offer = {.owner = -1};
+
+    while (flow_store_next_offer(host, call->arena, claim->queue, offer.owner + 1, &offer, error))
+    {
+        if (offer.owner < 0)
+            return true;
+        if (host->check_acts_as(host, host->caller(host), offer.owner, error))
+        {
+            claim->offers =
+                flow_arena_grow(call->arena, claim->offers, claim->offer_count, sizeof(FlowOffer));
+            claim->offers[claim->offer_count++] = offer;
+        }
+        else if (flow_error_is_fault(error))
+            break;
+    }
+    return false;
+}
+
+/* Take from the owner whose task is first: all that is wanted, or one if others have tasks too. */
+static bool claim_next(FlowCall *call, Claim *claim, FlowError *error)
+{
+    int64_t wanted = claim->count - (int64_t)flow_list_length(call->result);
+    FlowOffer *first = claim->offers;
+    FlowOffer next = {.owner = -1};
     FlowJobRows jobs;
 
-    if (!host->check_acts_as(host, host->caller(host), owner, error))
-        return !flow_error_is_fault(error);
-    if (!flow_store_claim_tasks(host, call->arena, claim->queue, owner,
-                                claim->count - (int64_t)flow_list_length(call->result),
-                                claim->lease, &jobs, error))
+    for (size_t i = 1; i < claim->offer_count; i++)
+        if (claim->offers[i].turn < first->turn)
+            first = &claim->offers[i];
+    if (!flow_store_claim_tasks(call->host, call->arena, claim->queue, first->owner,
+                                claim->offer_count > 1 ? 1 : wanted, claim->lease, &jobs, error) ||
+        (claim->offer_count > 1 && jobs.count > 0 &&
+         !flow_store_next_offer(call->host, call->arena, claim->queue, first->owner, &next, error)))
         return false;
+    *first = next.owner == first->owner ? next : claim->offers[--claim->offer_count];
     qsort(jobs.items, jobs.count, sizeof(FlowJobRow), compare_turns);
     for (size_t i = 0; i < jobs.count; i++)
         if (!add_task(call, &jobs.items[i], error))
@@ -76,25 +106,17 @@ static bool claim_from(FlowCall *call, const Claim *claim, FlowRole owner, FlowE
     return true;
 }
 
-/* Roles may use the same name for a queue; the caller gets the tasks of those that it acts as. */
 bool flow_api_claim(FlowCall *call, FlowError *error)
 {
-    FlowRole owner = -1;
-    Claim claim;
+    Claim claim = {0};
 
-    if (!read_claim(call, &claim, error))
+    if (!read_claim(call, &claim, error) || !find_offers(call, &claim, error))
         return false;
     call->result = flow_list_new();
     call->host->require_durable_commit(call->host);
-    while ((int64_t)flow_list_length(call->result) < claim.count)
-    {
-        if (!flow_store_next_task_owner(call->host, call->arena, claim.queue, owner, &owner, error))
+    while (claim.offer_count > 0 && (int64_t)flow_list_length(call->result) < claim.count)
+        if (!claim_next(call, &claim, error))
             return false;
-        if (owner < 0)
-            break;
-        if (!claim_from(call, &claim, owner, error))
-            return false;
-    }
     return true;
 }
 

@@ -39,17 +39,23 @@ const char *flow_callback_topic(FlowPath *path)
     return flow_arena_strdup(&path->run->arena, token.topic);
 }
 
+static bool names_one_host(const char *listen)
+{
+    return *listen != '\0' && strncmp(listen, "0.0.0.0:", 8) != 0 &&
+           strncmp(listen, "[::]:", 5) != 0;
+}
+
 static bool add_base_url(FlowBuffer *url, const FlowSettings *settings, FlowError *error)
 {
     if (settings->public_url[0] != '\0')
         flow_buffer_add_text(url, settings->public_url);
-    else if (settings->listen[0] != '\0')
+    else if (names_one_host(settings->listen))
         flow_buffer_printf(url, "http://%s", settings->listen);
     else
     {
         flow_error_set(error, FLOW_ERROR_WRONG_STATE, "there is no address for callbacks");
-        return flow_hint(error, "Set the setting listen, or public_url if your own server passes "
-                                "requests to flow_request().");
+        return flow_hint(error, "Set the setting public_url to the address at which others reach "
+                                "the listener or your own server, or listen to one address.");
     }
     if (url->data[url->length - 1] == '/')
         flow_buffer_truncate(url, url->length - 1);

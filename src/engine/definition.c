@@ -26,6 +26,9 @@ bool flow_definition_find(FlowHost *host, FlowArena *arena, FlowRole role, const
         return refuse_name(name, version, error);
     if (!host->check_acts_as(host, role, definition->owner, error))
         return flow_context(error, "flow \"%s\"", name);
+    if (to_start && host->has_fixed_snapshot(host) &&
+        !flow_store_keep_definition(host, arena, definition->id, error))
+        return false;
     if (!to_start || !definition->is_disabled)
         return true;
     flow_error_set(error, FLOW_ERROR_WRONG_STATE, "flow \"%s\" is disabled", name);

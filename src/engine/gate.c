@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NUDGES_AT_ONCE 256
 #define PASSES_AT_ONCE 256
 #define LOCK_RETRY_INTERVAL (25 * FLOW_MILLISECOND)
 
@@ -85,25 +84,27 @@ static bool has_room(FlowPath *path, FlowArena *scratch, bool *has_room, FlowErr
     return true;
 }
 
-/* A new gate gets a nudge, as that is how a worker comes to remove it again. */
+/* A gate's new row gets a nudge, as that is how a worker comes to remove it again. */
 static bool try_to_pass(FlowPath *path, FlowArena *scratch, FlowError *error)
 {
     FlowVisit *visit = &path->visit;
     FlowHost *host = path->run->host;
     FlowDuration interval = visit->node->limit->interval;
-    FlowTime now = path->run->now;
+    FlowTime now = host->now(host);
+    FlowTime next_at = 0;
+    bool is_locked = false;
     bool is_free = false;
-    FlowGateRow row;
 
-    if (host->has_fixed_snapshot(host))
-        return true;
-    if (!flow_store_try_gate(host, scratch, visit->gate, &row, error) ||
-        (row.is_new && !flow_gate_nudge(host, visit->gate, now, error)) ||
-        (row.is_locked && row.next_at <= now && !has_room(path, scratch, &is_free, error)))
+    if ((!host->has_fixed_snapshot(host) &&
+         !host->try_gate(host, visit->gate, &is_locked, error)) ||
+        (is_locked && interval > 0 &&
+         !flow_store_get_gate(host, scratch, visit->gate, &next_at, error)) ||
+        (is_locked && next_at <= now && !has_room(path, scratch, &is_free, error)))
         return false;
     visit->has_passed_gate = is_free;
     return !is_free || interval == 0 ||
-           flow_store_set_gate(host, visit->gate, now + interval, error);
+           (flow_store_set_gate(host, visit->gate, now + interval, error) &&
+            (next_at != 0 || flow_gate_nudge(host, visit->gate, now + interval, error)));
 }
 
 bool flow_gate_approach(FlowPath *path, bool *has_passed, FlowError *error)
@@ -173,29 +174,32 @@ static bool look_at(FlowHost *host, FlowArena *scratch, const char *gate, FlowEr
     FlowTime now = host->now(host);
     FlowLimit limit = {0};
     const char *first;
-    FlowGateRow row;
+    FlowTime next_at;
+    bool is_locked;
 
-    if (!flow_store_try_gate(host, scratch, gate, &row, error))
+    if (!host->try_gate(host, gate, &is_locked, error))
         return false;
-    if (!row.is_locked)
+    if (!is_locked)
         return flow_gate_nudge(host, gate, now + LOCK_RETRY_INTERVAL, error);
-    if (!flow_store_first_at_gate(host, scratch, gate, &first, error))
+    if (!flow_store_get_gate(host, scratch, gate, &next_at, error) ||
+        !flow_store_first_at_gate(host, scratch, gate, &first, error))
         return false;
     if (first != NULL)
         return read_limit(first, &limit, error) &&
-               let_pass(host, scratch, gate, limit, row.next_at, error);
+               let_pass(host, scratch, gate, limit, next_at, error);
 
-    /* The row is needed only as a lock, and to remember the rate. */
-    return row.next_at > now ? flow_gate_nudge(host, gate, row.next_at, error)
-                             : flow_store_remove_gate(host, gate, error);
+    /* A gate has a row only to remember its rate. */
+    if (next_at > now)
+        return flow_gate_nudge(host, gate, next_at, error);
+    return next_at == 0 || flow_store_remove_gate(host, gate, error);
 }
 
 bool flow_gates_follow_nudges(FlowHost *host, FlowTime *from, FlowError *error)
 {
     FlowValue *gates = flow_object_new();
     FlowArena scratch = {0};
-    bool ok = flow_store_take_nudges(host, &scratch, *from, host->now(host), NUDGES_AT_ONCE, gates,
-                                     error);
+    bool ok = flow_store_take_nudges(host, &scratch, *from, host->now(host), FLOW_MAX_LOCKED_GATES,
+                                     gates, error);
 
     FLOW_FOREACH_MEMBER (gate, gates)
         ok = ok && look_at(host, &scratch, gate.key, error);

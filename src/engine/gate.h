@@ -1,7 +1,7 @@
 /*
  * Gates: a node's `limit` and a flow's `concurrency`, shared by all instances.
  *
- * Whoever holds the lock on a gate's row may let paths pass. No counter is kept: those who have
+ * Whoever holds a gate's lock may let paths pass. No counter is kept: those who have
  * passed are the pending jobs that name the gate, so a place cannot outlive its job. A path that
  * finds the gate free passes at once. Otherwise, and also if another transaction has the lock, its
  * job waits there, and a worker lets it pass in its turn.

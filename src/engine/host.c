@@ -9,6 +9,8 @@ static const char *translate(const FlowDialect *dialect, const char *marker)
 {
     if (strncmp(marker, "{lock}", strlen("{lock}")) == 0)
         return dialect->lock;
+    if (strncmp(marker, "{keep}", strlen("{keep}")) == 0)
+        return dialect->keep;
     if (strncmp(marker, "{skip}", strlen("{skip}")) == 0)
         return dialect->skip;
     return marker[1] == '/' ? dialect->among_end : dialect->among;

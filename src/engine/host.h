@@ -33,6 +33,7 @@ typedef struct FlowDatum
  * One of the store's statements, in the SQL that both databases share. A host expands
  *   @name    to its private table of that name,
  *   {lock}   to a clause that locks the selected rows of the table called "it",
+ *   {keep}   to one that only keeps them from being deleted,
  *   {skip}   to one that also passes over the rows that others have locked, and
  *   {among}(subquery){/among}   to an IN whose subquery runs first and once, whatever the
  * statistics. A statement is static, and each of its parameters ($1, $2, ...) always has the same
@@ -59,6 +60,9 @@ typedef enum FlowRight
     FLOW_RIGHT_AUTHOR,
     FLOW_RIGHT_NETWORK,
 } FlowRight;
+
+/* A host may refuse a transaction the locks on more gates than this. */
+#define FLOW_MAX_LOCKED_GATES 64
 
 /* A statement that a user wrote. */
 typedef struct FlowUserSql
@@ -110,6 +114,9 @@ struct FlowHost
     /* Until this transaction ends, keep a flow from being dropped; or, `exclusive`, from starts. */
     bool (*hold_flow)(FlowHost *host, const char *name, bool exclusive, FlowError *error);
 
+    /* Lock a gate until this transaction ends, if that can be done at once. */
+    bool (*try_gate)(FlowHost *host, const char *gate, bool *is_locked, FlowError *error);
+
     /* Might this transaction miss what others commit while it runs? */
     bool (*has_fixed_snapshot)(FlowHost *host);
 
@@ -137,6 +144,7 @@ typedef struct FlowDialect
 {
     const char *table_prefix;
     const char *lock;
+    const char *keep;
     const char *skip;
     const char *among;
     const char *among_end;

@@ -65,7 +65,8 @@ struct FlowNodeType
      * Only a type that can be slow has this. To have it called on a worker, `run` leaves what it
      * needs in the visit and waits in the slow lane; that is also how such a type obeys
      * `background`. The run is not locked, so that other branches go on meanwhile. `lost` is the
-     * time that earlier tries have spent waiting for locks.
+     * time that earlier tries have spent waiting for locks. It may stay pending, for a worker with
+     * more patience.
      */
     bool (*work)(FlowRun *run, const FlowVisit *visit, FlowDuration lost, FlowOutcome *outcome,
                  FlowError *error);

@@ -262,9 +262,10 @@ bool flow_run_open(FlowEngine *engine, int64_t id, bool wait, FlowPace pace, Flo
     return ok;
 }
 
-bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowRun **result, FlowError *error)
+bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowPace pace, FlowRun **result,
+                            FlowError *error)
 {
-    FlowRun *run = *result = new_run(engine, FLOW_PACE_UNBOUNDED);
+    FlowRun *run = *result = new_run(engine, pace);
 
     run->is_busy = true;
     return (flow_store_read_instance(run->host, &run->arena, id, &run->instance, error) &&

@@ -204,7 +204,8 @@ bool flow_run_open(FlowEngine *engine, int64_t id, bool wait, FlowPace pace, Flo
                    FlowError *error);
 
 /* Read an instance without locking it. Such a run is busy, and is closed with `ok` false. */
-bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowRun **run, FlowError *error);
+bool flow_run_open_unlocked(FlowEngine *engine, int64_t id, FlowPace pace, FlowRun **run,
+                            FlowError *error);
 
 /* The run of that instance, if one of its nodes is what is calling. */
 FlowRun *flow_run_find_open(const FlowEngine *engine, int64_t id);

@@ -116,6 +116,20 @@ static bool execute(FlowRun *run, const FlowVisit *visit, FlowDuration timeout,
     return true;
 }
 
+/* A statement that outlasts `patience` is undone, and its visit waits in the slow lane. */
+static bool execute_within(FlowRun *run, const FlowVisit *visit, FlowDuration timeout,
+                           FlowDuration patience, FlowOutcome *outcome, FlowError *error)
+{
+    if (patience > 0 && execute(run, visit, flow_min(timeout, patience), outcome, error))
+        return true;
+    if (patience > 0 && (error->code != FLOW_ERROR_TIMEOUT || timeout <= patience))
+        return false;
+    flow_value_replace(&outcome->result, NULL);
+    outcome->status = FLOW_PENDING;
+    outcome->wait = (FlowWait){.lane = FLOW_LANE_SLOW, .until = FLOW_NEVER};
+    return true;
+}
+
 /* In the slow lane, the visit's state is its timeout. */
 static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 {
@@ -125,16 +139,11 @@ static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
     FlowDuration timeout;
 
     if (!evaluate_parameters(path, &config->statement->pieces, error) ||
-        !flow_path_timeout(path, &timeout, error))
+        !flow_path_timeout(path, &timeout, error) ||
+        !execute_within(path->run, visit, timeout, patience, outcome, error))
         return false;
-    if (patience > 0 && execute(path->run, visit, flow_min(timeout, patience), outcome, error))
-        return true;
-    if (patience > 0 && (error->code != FLOW_ERROR_TIMEOUT || timeout <= patience))
-        return false;
-    flow_value_replace(&outcome->result, NULL);
-    flow_value_replace(&visit->state, flow_int_new(timeout));
-    outcome->status = FLOW_PENDING;
-    outcome->wait = (FlowWait){.lane = FLOW_LANE_SLOW, .until = FLOW_NEVER};
+    if (outcome->status == FLOW_PENDING)
+        flow_value_replace(&visit->state, flow_int_new(timeout));
     return true;
 }
 
@@ -144,10 +153,10 @@ static bool work(FlowRun *run, const FlowVisit *visit, FlowDuration lost, FlowOu
     FlowDuration timeout = FLOW_NEVER;
 
     flow_int_get(visit->state, &timeout);
-    if (timeout == FLOW_NEVER)
-        return execute(run, visit, FLOW_NEVER, outcome, error);
-    return timeout > lost ? execute(run, visit, timeout - lost, outcome, error)
-                          : flow_user_sql_refuse_time(error);
+    if (timeout <= lost)
+        return flow_user_sql_refuse_time(error);
+    return execute_within(run, visit, timeout == FLOW_NEVER ? timeout : timeout - lost,
+                          run->pace.patience, outcome, error);
 }
 
 const FlowNodeType flow_node_sql = {

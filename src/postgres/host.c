@@ -20,6 +20,7 @@
 
 #define TASKS_CHANNEL "flowengine_tasks"
 #define FLOW_LOCK_SPACE 0x464c
+#define GATE_LOCK_SPACE 0x4647
 
 FlowSettings pg_settings;
 FlowEngine pg_engine;
@@ -75,27 +76,66 @@ static bool announce_tasks(FlowHost *host, const char *queue, FlowError *error)
     return pg_guard(notify, (void *)queue, error);
 }
 
-typedef struct FlowLock
+typedef struct NamedLock
 {
     const char *name;
     LOCKMODE mode;
-} FlowLock;
+    bool is_granted;
+} NamedLock;
 
-/* An advisory lock, in a space of its own: SQL's functions use only the fields' values 1 and 2. */
-static void lock_flow(void *argument)
+/* Advisory locks, in spaces of our own: SQL's functions use only 1 and 2. */
+static LOCKTAG make_tag(const char *name, uint16 space)
 {
-    const FlowLock *lock = argument;
-    uint64 hash =
-        hash_bytes_extended((const unsigned char *)lock->name, (int)strlen(lock->name), 0);
+    uint64 hash = hash_bytes_extended((const unsigned char *)name, (int)strlen(name), 0);
     LOCKTAG tag;
 
-    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32)(hash >> 32), (uint32)hash, FLOW_LOCK_SPACE);
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32)(hash >> 32), (uint32)hash, space);
+    return tag;
+}
+
+static void lock_flow(void *argument)
+{
+    const NamedLock *lock = argument;
+    LOCKTAG tag = make_tag(lock->name, FLOW_LOCK_SPACE);
+
     (void)LockAcquire(&tag, lock->mode, false, false);
 }
 
 static bool hold_flow(FlowHost *host, const char *name, bool exclusive, FlowError *error)
 {
-    return pg_guard(lock_flow, &(FlowLock){name, exclusive ? ExclusiveLock : ShareLock}, error);
+    return pg_guard(lock_flow,
+                    &(NamedLock){.name = name, .mode = exclusive ? ExclusiveLock : ShareLock},
+                    error);
+}
+
+/* Locks take shared memory, and one statement may start instances with any number of keys. */
+static void lock_gate(void *argument)
+{
+    static TransactionId counted_in;
+    static int count;
+    NamedLock *lock = argument;
+    LOCKTAG tag = make_tag(lock->name, GATE_LOCK_SPACE);
+    LockAcquireResult result = LockAcquire(&tag, lock->mode, false, true);
+
+    if (counted_in != GetTopTransactionId())
+        count = 0;
+    counted_in = GetTopTransactionId();
+    lock->is_granted = result != LOCKACQUIRE_NOT_AVAIL;
+    if (result != LOCKACQUIRE_OK)
+        return;
+    if (count < FLOW_MAX_LOCKED_GATES)
+        count++;
+    else
+        lock->is_granted = !LockRelease(&tag, lock->mode, false);
+}
+
+static bool try_gate(FlowHost *host, const char *gate, bool *is_locked, FlowError *error)
+{
+    NamedLock lock = {.name = gate, .mode = ExclusiveLock};
+    bool ok = pg_guard(lock_gate, &lock, error);
+
+    *is_locked = lock.is_granted;
+    return ok;
 }
 
 static bool has_fixed_snapshot(FlowHost *host)
@@ -250,6 +290,7 @@ FlowHost pg_host = {
     .wake = wake,
     .announce_tasks = announce_tasks,
     .hold_flow = hold_flow,
+    .try_gate = try_gate,
     .has_fixed_snapshot = has_fixed_snapshot,
     .require_durable_commit = require_durable_commit,
     .caller = caller,

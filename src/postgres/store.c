@@ -20,6 +20,7 @@
 static const FlowDialect dialect = {
     .table_prefix = PRIVATE_SCHEMA ".",
     .lock = "FOR NO KEY UPDATE OF it",
+    .keep = "FOR KEY SHARE OF it",
     .skip = "FOR NO KEY UPDATE OF it SKIP LOCKED",
     .among = "= ANY (ARRAY",
     .among_end = ")",

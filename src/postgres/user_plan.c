@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "tcop/tcopprot.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -322,6 +323,31 @@ static char *to_text(const FlowValue *value, Oid type)
     return text;
 }
 
+static Datum to_scalar(const FlowValue *value, Oid type)
+{
+    Oid input;
+    Oid io_parameter;
+
+    getTypeInputInfo(type, &input, &io_parameter);
+    return OidInputFunctionCall(input, value != NULL ? to_text(value, getBaseType(type)) : NULL,
+                                io_parameter, -1);
+}
+
+/* A list is JSON, except where the statement needs an array, as in "id = ANY(...)". */
+static Datum to_datum(const FlowValue *value, Oid type)
+{
+    Oid element = flow_value_kind(value) == FLOW_LIST ? get_element_type(type) : InvalidOid;
+    ArrayBuildState *array;
+
+    if (!OidIsValid(element))
+        return to_scalar(value, type);
+    array = initArrayResult(element, CurrentMemoryContext, false);
+    for (size_t i = 0; i < flow_list_length(value); i++)
+        accumArrayResult(array, to_scalar(flow_list_get(value, i), element),
+                         flow_list_get(value, i) == NULL, element, CurrentMemoryContext);
+    return makeArrayResult(array, CurrentMemoryContext);
+}
+
 ParamListInfo user_plan_bind(const UserPlan *plan, const FlowSqlCall *call)
 {
     ParamListInfo list = makeParamList((int)call->sql->pieces.count);
@@ -330,16 +356,11 @@ ParamListInfo user_plan_bind(const UserPlan *plan, const FlowSqlCall *call)
     {
         ParamExternData *parameter = &list->params[i];
         const FlowValue *value = flow_list_get(call->parameters, i);
-        Oid input;
-        Oid io_parameter;
 
         parameter->ptype = SPI_getargtypeid(plan->plan, i);
         parameter->pflags = PARAM_FLAG_CONST;
         parameter->isnull = value == NULL;
-        getTypeInputInfo(parameter->ptype, &input, &io_parameter);
-        parameter->value = OidInputFunctionCall(
-            input, value != NULL ? to_text(value, getBaseType(parameter->ptype)) : NULL,
-            io_parameter, -1);
+        parameter->value = to_datum(value, parameter->ptype);
     }
     return list;
 }

@@ -3,6 +3,8 @@
  */
 #include "postgres.h"
 
+#include <sys/resource.h>
+
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -88,6 +90,17 @@ static void override_settings(void)
     override_setting("lock_timeout", "100ms");
     if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
         override_setting("synchronous_commit", "on");
+}
+
+/* PostgreSQL counts on nearly all of the soft limit for its own files, and sockets come on top. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* This may run in the middle of a turn, so it only stops the thread that could outlive us. */
@@ -281,6 +294,7 @@ void flowengine_worker_main(Datum database)
 
     process.number = (unsigned char)MyBgworkerEntry->bgw_extra[0];
     handle_signals();
+    raise_file_limit();
     registry_attach();
     if (!registry_join(DatumGetObjectId(database), process.number))
         proc_exit(0);

@@ -138,7 +138,13 @@ static bool announce_tasks(FlowHost *host, const char *queue, FlowError *error)
 /* A writer holds everything, and sees all that has been committed. */
 static bool hold_flow(FlowHost *host, const char *name, bool exclusive, FlowError *error)
 {
-    return true;
+    /* Rows are about to be removed. */
+    return !exclusive || lite_store_keep_last_id((Connection *)host, error);
+}
+
+static bool try_gate(FlowHost *host, const char *gate, bool *is_locked, FlowError *error)
+{
+    return *is_locked = true;
 }
 
 static bool has_fixed_snapshot(FlowHost *host)
@@ -194,6 +200,7 @@ static const FlowHost host_services = {
     .wake = wake,
     .announce_tasks = announce_tasks,
     .hold_flow = hold_flow,
+    .try_gate = try_gate,
     .has_fixed_snapshot = has_fixed_snapshot,
     .require_durable_commit = require_durable_commit,
     .caller = caller,

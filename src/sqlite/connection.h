@@ -81,6 +81,10 @@ bool lite_install_schema(Connection *connection, FlowError *error);
 bool lite_store_execute(FlowHost *host, const FlowStatement *statement, const FlowDatum *parameters,
                         int count, FlowRows *rows, FlowError *error);
 bool lite_store_next_id(FlowHost *host, int64_t *id, FlowError *error);
+
+/* Ids follow the highest that is stored. Call this before removing rows, or theirs would come
+ * again. */
+bool lite_store_keep_last_id(Connection *connection, FlowError *error);
 void lite_store_free(Connection *connection);
 
 /* Run a statement that has no parameters. `first`, unless NULL, gets its first integer. */

@@ -8,6 +8,7 @@
 static const FlowDialect dialect = {
     .table_prefix = "main.flowengine_",
     .lock = "",
+    .keep = "",
     .skip = "",
     .among = "IN ",
     .among_end = "",
@@ -146,13 +147,24 @@ bool lite_store_next_id(FlowHost *host, int64_t *id, FlowError *error)
 {
     static const FlowStatement highest = {
         "SELECT max(coalesce((SELECT max(id) FROM @instances), 0), "
-        "coalesce((SELECT max(id) FROM @jobs), 0), coalesce((SELECT max(id) FROM @letters), 0))"};
+        "coalesce((SELECT max(id) FROM @jobs), 0), coalesce((SELECT max(id) FROM @letters), 0), "
+        "coalesce((SELECT value FROM @settings WHERE name = 'last_id'), 0))"};
     Connection *connection = (Connection *)host;
 
     if (!lite_run(connection, &highest, id, error))
         return false;
     *id = connection->last_id = flow_max(*id, connection->last_id) + 1;
     return true;
+}
+
+bool lite_store_keep_last_id(Connection *connection, FlowError *error)
+{
+    static const FlowStatement keep = {
+        "REPLACE INTO @settings (name, value) VALUES ('last_id', $1)"};
+    FlowDatum id = {.type = FLOW_DATUM_INT};
+
+    return lite_store_next_id(&connection->host, &id.integer, error) &&
+           lite_store_execute(&connection->host, &keep, &id, 1, &(FlowRows){0}, error);
 }
 
 void lite_store_free(Connection *connection)

@@ -3,6 +3,8 @@
 #define FIRST_BACK_OFF (2 * FLOW_MILLISECOND)
 #define LONGEST_BACK_OFF (500 * FLOW_MILLISECOND)
 
+#define HELPERS_HEAD_START (300 * FLOW_MILLISECOND)
+
 /* How far into a queue's ready items it looks for more of one instance. */
 #define GROUPING_DISTANCE 256
 
@@ -53,11 +55,14 @@ FlowQueue *flow_agenda_queue(FlowAgenda *agenda, FlowQueueId id)
     return queue;
 }
 
-void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup)
+void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup, FlowTime now)
 {
     FlowQueue *queue = flow_agenda_queue(agenda, wakeup.queue);
 
+    if (queue->from == FLOW_NEVER)
+        queue->left_until = flow_max(queue->left_until, now + HELPERS_HEAD_START);
     queue->from = flow_min(queue->from, wakeup.turn);
+    queue->is_news = true;
 }
 
 void flow_agenda_send_back(FlowAgenda *agenda, FlowQueue *queue)

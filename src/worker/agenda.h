@@ -41,9 +41,11 @@ typedef struct FlowItems FlowItems;
 typedef struct FlowQueue
 {
     FlowQueueId id;
-    int64_t from;    /* no unclaimed job is known to stand before this turn */
-    int64_t held;    /* its items, wherever they are */
-    FlowItems ready; /* those that a batch can take */
+    int64_t from;        /* no unclaimed job is known to stand before this turn */
+    int64_t held;        /* its items, wherever they are */
+    bool is_news;        /* work has been noted in it since someone last looked */
+    FlowTime left_until; /* see slow.c */
+    FlowItems ready;     /* those that a batch can take */
     TAILQ_ENTRY(FlowQueue) in_rotation;
     UT_hash_handle hh;
 } FlowQueue;
@@ -71,7 +73,7 @@ void flow_agenda_free(FlowAgenda *agenda);
 FlowQueue *flow_agenda_queue(FlowAgenda *agenda, FlowQueueId id);
 
 /* Note that there is work at that place. */
-void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup);
+void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup, FlowTime now);
 
 /* Put the queue behind all others, in the order in which they are claimed from. */
 void flow_agenda_send_back(FlowAgenda *agenda, FlowQueue *queue);

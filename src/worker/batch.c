@@ -39,11 +39,6 @@ typedef struct Batch
     FlowItems serving; /* the group in which a failure happened, if it did in one */
 } Batch;
 
-static bool has_helpers(const FlowWorker *worker)
-{
-    return (worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0;
-}
-
 static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
 {
     FlowPace pace = flow_pace_inline(worker->engine->host);
@@ -52,7 +47,7 @@ static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
 
     pace.last_statement = worker->engine->statements + RUN_STATEMENTS;
     pace.until = flow_worker_now(worker) + RUN_TIME;
-    pace.patience = has_helpers(worker) && item->held_up_since != 0 ? 0 : PATIENCE;
+    pace.patience = flow_worker_has_helpers(worker) && item->held_up_since != 0 ? 0 : PATIENCE;
 
     /* There is nobody to leave slow work to, and nothing that goes on beside it. */
     if (worker->duty.lanes == FLOW_ALL_LANES)
@@ -77,8 +72,8 @@ static bool fill_batch(void *context, FlowError *error)
 
         flow_agenda_take(&worker->agenda, &batch->serving);
         if (!flow_worker_serve(worker, item, pace, error) ||
-            !worker->host->isolate(worker->host, has_helpers(worker) ? PATIENCE : FLOW_NEVER,
-                                   error))
+            !worker->host->isolate(worker->host,
+                                   flow_worker_has_helpers(worker) ? PATIENCE : FLOW_NEVER, error))
             return false;
         TAILQ_CONCAT(&batch->served, &batch->serving, link);
         item = flow_agenda_peek(&worker->agenda);

@@ -32,7 +32,8 @@ typedef struct Round
 static int64_t request_quota(const FlowWorker *worker, const FlowQueue *queue)
 {
     int64_t others = worker->agenda.requests_held - queue->held;
-    int64_t left = worker->engine->host->settings->max_requests - others;
+    int64_t left =
+        flow_min(worker->engine->host->settings->max_requests, worker->most_requests) - others;
 
     return flow_min(left - left / 4 - queue->held, JOBS_AT_ONCE);
 }
@@ -61,6 +62,8 @@ static bool has_any_untried_item(const FlowAgenda *agenda)
 /* How many jobs it would take from `queue` now. */
 static int64_t quota(const FlowWorker *worker, const FlowQueue *queue)
 {
+    if (flow_worker_leaves_to_helpers(worker, queue))
+        return queue->held == 0;
     if ((worker->duty.lanes & FLOW_LANE_BIT(queue->id.lane)) == 0)
         return 0;
     if (queue->id.lane == FLOW_LANE_REQUEST)
@@ -72,13 +75,19 @@ static int64_t quota(const FlowWorker *worker, const FlowQueue *queue)
     return has_untried_item(queue) ? 0 : JOBS_AT_ONCE;
 }
 
+static FlowTime due_at(const FlowWorker *worker, const FlowQueue *queue)
+{
+    return flow_max(flow_queue_due_at(queue),
+                    flow_worker_leaves_to_helpers(worker, queue) ? queue->left_until : 0);
+}
+
 FlowTime flow_worker_next_claim(const FlowWorker *worker)
 {
     FlowTime next = FLOW_NEVER;
 
     for (const FlowQueue *queue = worker->agenda.queues; queue != NULL; queue = queue->hh.next)
         if (quota(worker, queue) > 0)
-            next = flow_min(next, flow_queue_due_at(queue));
+            next = flow_min(next, due_at(worker, queue));
     return next;
 }
 
@@ -162,7 +171,7 @@ static bool claim_all(void *context, FlowError *error)
 
     for (FlowQueue *queue = worker->agenda.queues; queue != NULL; queue = queue->hh.next)
     {
-        int64_t limit = flow_queue_due_at(queue) <= round->now ? quota(worker, queue) : 0;
+        int64_t limit = due_at(worker, queue) <= round->now ? quota(worker, queue) : 0;
         Claim *claim;
 
         if (limit <= 0)

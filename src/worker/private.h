@@ -19,6 +19,7 @@ struct FlowWorker
     FlowAgenda agenda;
 
     int64_t served;
+    int64_t most_requests; /* that the limit on open files allows */
 
     bool has_recovered; /* it has put back what an earlier worker of its number held */
     bool must_recover;  /* it has yet to put back what a fellow held */
@@ -27,8 +28,9 @@ struct FlowWorker
     bool is_stuck;          /* in its latest turn, by a failure that will not pass by itself */
     FlowError obstacle;     /* that failure */
 
-    FlowNet *net;    /* NULL until it is needed */
-    char *listening; /* the address, or NULL */
+    FlowNet *net;       /* NULL until it is needed */
+    char *listening;    /* the address, or NULL */
+    int max_body_bytes; /* that it listens with */
     FlowError *listen_problem;
     FlowTime next_listen;
 };
@@ -36,6 +38,16 @@ struct FlowWorker
 static inline FlowTime flow_worker_now(const FlowWorker *worker)
 {
     return worker->engine->host->now(worker->engine->host);
+}
+
+static inline bool flow_worker_has_helpers(const FlowWorker *worker)
+{
+    return (worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0;
+}
+
+static inline bool flow_worker_leaves_to_helpers(const FlowWorker *worker, const FlowQueue *queue)
+{
+    return queue->id.lane == FLOW_LANE_SLOW && flow_worker_has_helpers(worker);
 }
 
 /* Note a failure that no item is to blame for, and do nothing for a moment. */

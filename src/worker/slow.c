@@ -3,7 +3,11 @@
  * branches, its time-outs and a cancel do not wait for it.
  *
  * It still takes effect exactly once: the same transaction then locks the instance and records the
- * step, and rolls back if the job has been settled meanwhile.
+ * step, and rolls back if the job has been settled or paused meanwhile.
+ *
+ * Such work is the helpers'. But one flow may keep them all busy, so a job that none has taken
+ * after a moment is tried by the leader, within its patience; if that is not enough, the leader
+ * puts it back and leaves its queue alone for a while.
  */
 #include "engine/path.h"
 #include "worker/private.h"
@@ -15,6 +19,8 @@
 #define LOCK_POLL_INTERVAL FLOW_MILLISECOND
 #define SHORTEST_LOCK_WAIT (100 * FLOW_MILLISECOND)
 #define LONGEST_LOCK_WAIT (2 * FLOW_SECOND)
+
+#define TIME_LEFT_ALONE (30 * FLOW_SECOND)
 
 typedef struct Work
 {
@@ -40,19 +46,44 @@ static bool call_type(FlowRun *run, const FlowJobRow *job, FlowDuration lost, Fl
            flow_outcome_catch(outcome, run, visit.node, error);
 }
 
-static bool do_work(FlowWorker *worker, const FlowItem *item, Work *work, FlowError *error)
+static bool put_back(FlowHost *host, const FlowJobRow *job, FlowError *error)
 {
-    FlowDuration lost =
-        item->held_up_since != 0 ? flow_worker_now(worker) - item->held_up_since : 0;
+    return flow_store_release_job(host, job->id, error) &&
+           (job->is_held || flow_job_announce(host, job, error));
+}
+
+static bool try_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, Work *work,
+                    FlowError *error)
+{
+    FlowDuration lost = item->held_up_since != 0 ? run->now - item->held_up_since : 0;
     FlowJobRow job;
+
+    if (!flow_store_read_job(run->host, &run->arena, item->job_id, &job, error))
+        return false;
+    if (!flow_item_holds_job(worker, item, &job))
+        return true;
+    if (job.is_held)
+        return put_back(run->host, &job, error);
+    if (!call_type(run, &job, lost, &work->outcome, error))
+        return false;
+    work->was_done = work->outcome.status != FLOW_PENDING;
+    if (work->was_done)
+        return true;
+    item->queue->left_until = flow_worker_now(worker) + TIME_LEFT_ALONE;
+    return put_back(run->host, &job, error);
+}
+
+static bool do_work(FlowWorker *worker, const FlowItem *item, FlowPace pace, Work *work,
+                    FlowError *error)
+{
     FlowRun *run;
     bool ok;
 
-    if (!flow_run_open_unlocked(worker->engine, item->instance_id, &run, error))
+    if (!flow_worker_has_helpers(worker))
+        pace.patience = FLOW_NEVER;
+    if (!flow_run_open_unlocked(worker->engine, item->instance_id, pace, &run, error))
         return error->code == FLOW_ERROR_UNKNOWN_INSTANCE;
-    ok = flow_store_read_job(run->host, &run->arena, item->job_id, &job, error);
-    work->was_done = ok && flow_item_holds_job(worker, item, &job);
-    ok = ok && (!work->was_done || call_type(run, &job, lost, &work->outcome, error));
+    ok = try_job(worker, run, item, work, error);
     work->left_letters = run->instance.has_letters;
     work->left_orders = run->has_orders;
     flow_run_close(run, false, error);
@@ -84,8 +115,8 @@ static bool record_work(FlowWorker *worker, FlowRun *run, const FlowItem *item, 
 
     if (!flow_store_get_job(run->host, &run->arena, item->job_id, &job, error))
         return false;
-    if (!flow_item_holds_job(worker, item, &job))
-        return flow_fail(error, FLOW_FAULT_TRANSIENT, "the job was settled while it ran");
+    if (!flow_item_holds_job(worker, item, &job) || job.is_held)
+        return flow_fail(error, FLOW_FAULT_TRANSIENT, "the job was settled or paused while it ran");
     run->instance.has_letters |= work->left_letters;
     run->has_orders = work->left_orders;
     return flow_path_load(run, &job, &path, error) &&
@@ -100,7 +131,7 @@ bool flow_worker_serve_slow(FlowWorker *worker, FlowItem *item, FlowPace pace, F
     FlowRun *run;
     bool ok;
 
-    if (!do_work(worker, item, &work, error))
+    if (!do_work(worker, item, pace, &work, error))
         return false;
     if (!work.was_done)
         return true;

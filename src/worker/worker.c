@@ -1,6 +1,8 @@
 /*
  * A worker's turn, its sweeps, and its end of the network.
  */
+#include <sys/resource.h>
+
 #include "engine/gate.h"
 #include "worker/private.h"
 
@@ -13,10 +15,17 @@
 FlowWorker *flow_worker_new(FlowEngine *engine, FlowWorkerHost *host, int number)
 {
     FlowWorker *worker = flow_alloc(sizeof(FlowWorker));
+    struct rlimit descriptors;
 
     worker->engine = engine;
     worker->host = host;
     worker->number = number;
+
+    /* A request may take three while its host is looked up, and the database needs some too. */
+    worker->most_requests =
+        getrlimit(RLIMIT_NOFILE, &descriptors) == 0 && descriptors.rlim_cur < INT32_MAX
+            ? flow_max((int64_t)descriptors.rlim_cur / 4, 1)
+            : INT32_MAX;
     flow_agenda_init(&worker->agenda);
     return worker;
 }
@@ -128,6 +137,7 @@ static FlowError *try_to_listen(FlowWorker *worker, const FlowSettings *settings
         flow_net_listen(worker->net, settings->listen, (size_t)settings->max_value_bytes, problem))
     {
         worker->listening = flow_strdup(settings->listen);
+        worker->max_body_bytes = settings->max_value_bytes;
         free(problem);
         return NULL;
     }
@@ -144,7 +154,8 @@ static void follow_listen_setting(FlowWorker *worker, FlowTime now)
     const char *wanted = worker->duty.listens ? settings->listen : "";
     FlowError *problem = NULL;
 
-    if (worker->listening != NULL && strcmp(worker->listening, wanted) != 0)
+    if (worker->listening != NULL && (strcmp(worker->listening, wanted) != 0 ||
+                                      worker->max_body_bytes != settings->max_value_bytes))
         reset(worker, true);
     if (worker->listening == NULL && *wanted != '\0')
     {
@@ -194,11 +205,11 @@ static bool find_queues(void *context, FlowError *error)
 
     while ((ok = flow_store_next_queue(worker->engine->host, &scratch, head.queue, &head, error)) &&
            head.turn != FLOW_NEVER)
-        flow_agenda_note(&worker->agenda, head);
+        flow_agenda_note(&worker->agenda, head, flow_worker_now(worker));
     head.queue = FLOW_GATES;
     ok = ok && flow_store_next_nudge(worker->engine->host, &scratch, 0, &head.turn, error);
     if (ok && head.turn != FLOW_NEVER)
-        flow_agenda_note(&worker->agenda, head);
+        flow_agenda_note(&worker->agenda, head, flow_worker_now(worker));
     flow_arena_free(&scratch);
     return ok;
 }
@@ -227,7 +238,7 @@ static bool sweep(FlowWorker *worker, FlowTime now, FlowError *error)
 static void heed(FlowWorker *worker, const FlowWakeups *wakeups)
 {
     for (int i = 0; i < wakeups->count; i++)
-        flow_agenda_note(&worker->agenda, wakeups->items[i]);
+        flow_agenda_note(&worker->agenda, wakeups->items[i], flow_worker_now(worker));
     if (wakeups->overflowed)
         worker->next_sweep = 0;
 }
@@ -281,11 +292,10 @@ bool flow_worker_needs_help(FlowWorker *worker)
     bool needs_help = false;
 
     for (FlowQueue *queue = worker->agenda.queues; queue != NULL; queue = queue->hh.next)
-        if ((worker->duty.lanes & FLOW_LANE_BIT(queue->id.lane)) == 0 && queue->from != FLOW_NEVER)
-        {
-            queue->from = FLOW_NEVER;
-            needs_help = true;
-        }
+    {
+        needs_help |= queue->is_news && flow_worker_leaves_to_helpers(worker, queue);
+        queue->is_news = false;
+    }
     return needs_help;
 }
 

@@ -247,6 +247,10 @@ void flow_build_regions(FlowBuilder *builder)
                             &layout.placed[next]->edges[kind].items[i]);
     for (size_t i = 0; i < layout.placed_count && !builder->failed; i++)
         check_references(builder, layout.placed[i]);
+    for (size_t i = 0; i < graph->node_count && !builder->failed; i++)
+        if ((builder->node = &graph->nodes[i])->region == NULL)
+            flow_build_warning(builder, "Connect it, or remove it.",
+                               "no path from the start leads to this node");
     builder->node = NULL;
     if (builder->start_is_guessed && layout.placed_count < graph->node_count)
         flow_build_error(builder, NULL, "Name the first node in \"start\".",

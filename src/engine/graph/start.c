@@ -63,19 +63,21 @@ static void infer_start(FlowBuilder *builder)
     const char *hint = "Connect the nodes, or name the first one in \"start\".";
     FlowGraph *graph = builder->graph;
     bool *is_target = find_targets(graph);
+    bool is_found = false;
 
     for (size_t i = 0; i < graph->node_count && !builder->failed; i++)
     {
         if (is_target[i])
             continue;
-        if (graph->start != NULL)
+        if (is_found)
             flow_build_error(builder, NULL, hint,
                              "the start is unclear: no edge leads to \"%s\" or to \"%s\"",
                              graph->start->id, graph->nodes[i].id);
         graph->start = &graph->nodes[i];
+        is_found = true;
     }
     free(is_target);
-    if (graph->start != NULL || builder->failed)
+    if (is_found || builder->failed)
         return;
     graph->start = find_first_opener(graph);
     builder->start_is_guessed = true;

@@ -76,6 +76,13 @@ bool flow_store_add_definition(FlowHost *host, const FlowDefinitionRow *row, Flo
                    int_datum(row->is_disabled));
 }
 
+bool flow_store_keep_definition(FlowHost *host, FlowArena *arena, int64_t id, FlowError *error)
+{
+    static const FlowStatement keep = {"SELECT id FROM @definitions AS it WHERE id = $1 {keep}"};
+
+    return EXECUTE(host, &keep, &(FlowRows){.arena = arena}, error, int_datum(id));
+}
+
 bool flow_store_set_disabled(FlowHost *host, const char *name, bool disabled, FlowError *error)
 {
     static const FlowStatement set = {"UPDATE @definitions SET disabled = $2 WHERE name = $1"};

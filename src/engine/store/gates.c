@@ -5,33 +5,23 @@
 
 #define AT_GATE "gate = $1 AND gate_turn IS NOT NULL AND held = 0"
 
-bool flow_store_try_gate(FlowHost *host, FlowArena *arena, const char *gate, FlowGateRow *row,
+bool flow_store_get_gate(FlowHost *host, FlowArena *arena, const char *gate, FlowTime *next_at,
                          FlowError *error)
 {
-    static const FlowStatement try_lock = {
-        "SELECT next_at FROM @gates AS it WHERE name = $1 {skip}"};
-
-    /* The test keeps it from waiting for a transaction that has changed the row. */
-    static const FlowStatement add = {
-        "INSERT INTO @gates (name, next_at) SELECT $1, 0 "
-        "WHERE NOT EXISTS (SELECT 1 FROM @gates WHERE name = $1) ON CONFLICT DO NOTHING"};
+    static const FlowStatement get = {"SELECT next_at FROM @gates WHERE name = $1"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &try_lock, &rows, error, text_datum(gate)))
+    if (!EXECUTE(host, &get, &rows, error, text_datum(gate)))
         return false;
-    *row = (FlowGateRow){.is_locked = rows.count > 0};
-    if (row->is_locked)
-        row->next_at = rows.cells[0].integer;
-    else if (EXECUTE(host, &add, &rows, error, text_datum(gate)))
-        row->is_locked = row->is_new = rows.count > 0;
-    else
-        return false;
+    *next_at = rows.count > 0 ? rows.cells[0].integer : 0;
     return true;
 }
 
 bool flow_store_set_gate(FlowHost *host, const char *gate, FlowTime next_at, FlowError *error)
 {
-    static const FlowStatement set = {"UPDATE @gates SET next_at = $2 WHERE name = $1"};
+    static const FlowStatement set = {
+        "INSERT INTO @gates (name, next_at) VALUES ($1, $2) "
+        "ON CONFLICT (name) DO UPDATE SET next_at = excluded.next_at"};
 
     return EXECUTE(host, &set, NO_ROWS, error, text_datum(gate), time_datum(next_at));
 }

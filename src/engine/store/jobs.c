@@ -28,6 +28,7 @@ static void read_job(const FlowDatum *cell, FlowJobRow *row)
     row->gate_turn = next_time(&cell);
     row->queue = next_text(&cell);
     row->lease = next_int(&cell);
+    row->is_held = next_int(&cell) != 0;
     row->input = next_text(&cell);
     row->state = next_text(&cell);
 }

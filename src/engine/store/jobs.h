@@ -13,7 +13,7 @@
 #define JOB_COLUMNS                                                                                \
     "id, instance_id, definition_id, parent_id, node, status, seq, attempt, started_at, topic, "   \
     "lane, due_at, deadline, turn, coalesce(worker, -1), was_claimed, strikes, gate, gate_turn, "  \
-    "queue, lease"
+    "queue, lease, held"
 
 #define IN_A_QUEUE "turn IS NOT NULL AND worker IS NULL AND held = 0"
 

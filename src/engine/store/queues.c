@@ -64,6 +64,13 @@ bool flow_store_release_jobs(FlowHost *host, unsigned living, bool suspect, Flow
     return EXECUTE(host, &release, NO_ROWS, error, int_datum(living), int_datum(suspect));
 }
 
+bool flow_store_release_job(FlowHost *host, int64_t id, FlowError *error)
+{
+    static const FlowStatement release = {"UPDATE @jobs SET worker = NULL WHERE id = $1"};
+
+    return EXECUTE(host, &release, NO_ROWS, error, int_datum(id));
+}
+
 bool flow_store_set_strikes(FlowHost *host, int64_t id, int64_t strikes, FlowError *error)
 {
     static const FlowStatement set = {"UPDATE @jobs SET strikes = $2 WHERE id = $1"};

@@ -35,6 +35,9 @@ bool flow_store_get_definition(FlowHost *host, FlowArena *arena, int64_t id, boo
                                FlowDefinitionRow *row, FlowError *error);
 bool flow_store_add_definition(FlowHost *host, const FlowDefinitionRow *row, FlowError *error);
 
+/* Fails if a transaction that this one cannot see has dropped it. */
+bool flow_store_keep_definition(FlowHost *host, FlowArena *arena, int64_t id, FlowError *error);
+
 bool flow_store_set_disabled(FlowHost *host, const char *name, bool disabled, FlowError *error);
 bool flow_store_count_unfinished(FlowHost *host, FlowArena *arena, const char *name, int64_t *count,
                                  FlowError *error);
@@ -228,6 +231,7 @@ bool flow_store_claim_jobs(FlowHost *host, FlowArena *arena, FlowWakeup from, in
  * first strike.
  */
 bool flow_store_release_jobs(FlowHost *host, unsigned living, bool suspect, FlowError *error);
+bool flow_store_release_job(FlowHost *host, int64_t id, FlowError *error);
 bool flow_store_set_strikes(FlowHost *host, int64_t id, int64_t strikes, FlowError *error);
 
 typedef struct FlowBacklog
@@ -240,9 +244,15 @@ typedef struct FlowBacklog
 bool flow_store_get_backlog(FlowHost *host, FlowArena *arena, FlowTime now, FlowBacklog *backlog,
                             FlowError *error);
 
-/* The first owner above `after` who has tasks in `queue`, or -1. Start with -1. */
-bool flow_store_next_task_owner(FlowHost *host, FlowArena *arena, const char *queue, FlowRole after,
-                                FlowRole *owner, FlowError *error);
+typedef struct FlowOffer
+{
+    FlowRole owner; /* -1 for none */
+    int64_t turn;   /* of the first of that owner's tasks */
+} FlowOffer;
+
+/* The first owner, from `from` on, who has tasks in `queue`. */
+bool flow_store_next_offer(FlowHost *host, FlowArena *arena, const char *queue, FlowRole from,
+                           FlowOffer *offer, FlowError *error);
 
 /* Lease the first of that owner's tasks. The rows have their input. */
 bool flow_store_claim_tasks(FlowHost *host, FlowArena *arena, const char *queue, FlowRole owner,
@@ -262,15 +272,8 @@ bool flow_store_answer_assignment(FlowHost *host, int64_t instance_id, int64_t j
 bool flow_store_close_assignments(FlowHost *host, int64_t instance_id, int64_t job_id,
                                   FlowStatus status, FlowError *error);
 
-typedef struct FlowGateRow
-{
-    bool is_locked;   /* by us; otherwise another transaction has it */
-    bool is_new;      /* we have just made it */
-    FlowTime next_at; /* when its rate next lets one pass */
-} FlowGateRow;
-
-/* Lock a gate if nobody has, making its row if there is none. */
-bool flow_store_try_gate(FlowHost *host, FlowArena *arena, const char *gate, FlowGateRow *row,
+/* When a gate's rate next lets one pass; 0 if it has no row. */
+bool flow_store_get_gate(FlowHost *host, FlowArena *arena, const char *gate, FlowTime *next_at,
                          FlowError *error);
 bool flow_store_set_gate(FlowHost *host, const char *gate, FlowTime next_at, FlowError *error);
 bool flow_store_remove_gate(FlowHost *host, const char *gate, FlowError *error);

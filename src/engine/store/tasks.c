@@ -10,16 +10,17 @@
     "due_at = CASE WHEN deadline < " end " THEN deadline ELSE " end " END, "                       \
     "turn = CASE WHEN deadline < " end " THEN deadline ELSE " end " END, worker = NULL"
 
-bool flow_store_next_task_owner(FlowHost *host, FlowArena *arena, const char *queue, FlowRole after,
-                                FlowRole *owner, FlowError *error)
+bool flow_store_next_offer(FlowHost *host, FlowArena *arena, const char *queue, FlowRole from,
+                           FlowOffer *offer, FlowError *error)
 {
-    static const FlowStatement next = {"SELECT owner FROM @jobs WHERE " ON_OFFER
-                                       " AND owner >= $2 ORDER BY owner LIMIT 1"};
+    static const FlowStatement next = {"SELECT owner, queue_turn FROM @jobs WHERE " ON_OFFER
+                                       " AND owner >= $2 ORDER BY owner, queue_turn LIMIT 1"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &next, &rows, error, text_datum(queue), int_datum(after + 1)))
+    if (!EXECUTE(host, &next, &rows, error, text_datum(queue), int_datum(from)))
         return false;
-    *owner = rows.count > 0 ? rows.cells[0].integer : -1;
+    *offer = rows.count > 0 ? (FlowOffer){rows.cells[0].integer, rows.cells[1].integer}
+                            : (FlowOffer){.owner = -1};
     return true;
 }
 
