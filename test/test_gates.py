@@ -209,6 +209,26 @@ def test_requests_that_are_retried_keep_to_a_key_shared_by_two_flows(db, mock):
     wait_until_tidy(db)
 
 
+@pytest.mark.settings(workers=4)
+@pytest.mark.parametrize("background", [True, False], ids=["on workers", "inline"])
+def test_limited_sql_nodes_never_run_side_by_side(pg, background):
+    pg.script("""
+        CREATE FUNCTION alone() RETURNS void LANGUAGE plpgsql AS $$
+        BEGIN
+            ASSERT pg_try_advisory_lock(1), 'another is running';
+            PERFORM pg_sleep(0.01), pg_advisory_unlock(1);
+        END $$""")
+    define(pg, "f", node("q", "sql", query="SELECT alone()", limit=1, background=background))
+
+    def start_some(client):
+        for n in range(10):
+            client.call("flow_start", "f", n)
+
+    together(*(partial(start_some, pg.connect()) for _ in range(3)))
+    assert wait_for_all(pg) == {"resolved": 30}
+    wait_until_tidy(pg)
+
+
 def test_a_rate_is_not_exceeded_by_racing_starts(db):
     """Only a lower bound on time is tested, which a slow machine cannot break."""
     define(db, "f", node("o", "output", value=1, limit={"rate": 50}))
