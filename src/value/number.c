@@ -53,6 +53,13 @@ FlowDigits flow_number_digits(const FlowValue *number, FlowIntText room)
     return digits;
 }
 
+size_t flow_number_length(const FlowValue *number)
+{
+    FlowIntText room;
+
+    return strlen(flow_number_text(number, room));
+}
+
 static const char *skip_digits(const char *text, const char *end)
 {
     while (text < end && *text >= '0' && *text <= '9')

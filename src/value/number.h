@@ -25,6 +25,24 @@ bool flow_number_is_whole(const FlowValue *value);
 /* True if `value` is a whole number, such as 3 or 3.0, that fits. */
 bool flow_int_get(const FlowValue *value, int64_t *number);
 
+/* The length of a number as text, on which the cost of reading it depends. */
+size_t flow_number_length(const FlowValue *number);
+
+#define FLOW_MAX_DIVISOR_DIGITS 18
+
+/* A number's magnitude as `coefficient` times ten to the `exponent`. */
+typedef struct FlowDivisor
+{
+    uint64_t coefficient;
+    int exponent;
+} FlowDivisor;
+
+/* False for zero, and for a number with more than FLOW_MAX_DIVISOR_DIGITS significant digits. */
+bool flow_divisor_get(const FlowValue *number, FlowDivisor *divisor);
+
+/* Exact at any length. */
+bool flow_number_is_multiple(const FlowValue *number, FlowDivisor divisor);
+
 /* The nearest double to a number. */
 double flow_number_to_double(const FlowValue *number);
 

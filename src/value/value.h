@@ -44,6 +44,9 @@ void flow_value_replace(FlowValue **slot, FlowValue *value);
 /* Numbers are equal by value, and objects whatever the order of their keys. */
 bool flow_value_equal(const FlowValue *a, const FlowValue *b);
 
+/* Equal values have equal hashes. Adds to `*cost` one for each value and each 16 bytes read. */
+uint64_t flow_value_hash(const FlowValue *value, size_t *cost);
+
 FlowValue *flow_bool_new(bool truth);
 
 /* False for everything but true. */
