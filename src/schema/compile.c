@@ -254,7 +254,7 @@ const FlowSchema *flow_schema_compile(FlowArena *arena, const FlowValue *schema,
 
     /* Rules borrow their arguments and names. */
     flow_value_keep(arena, flow_value_retain(schema));
-    flow_names_open(&compiler);
+    flow_names_open(&compiler, schema);
     compiled = check_depth(schema, error) && compile_schema(&compiler, root, schema) &&
                flow_schema_link(&compiler) && flow_schema_analyze(&compiler);
     flow_names_close(&compiler);

@@ -49,11 +49,12 @@ static void add_bearer(FlowSchemaCompiler *compiler, FlowSchemaName *name, FlowS
     name->bearers[name->count++].schema = schema;
 }
 
-void flow_names_open(FlowSchemaCompiler *compiler)
+void flow_names_open(FlowSchemaCompiler *compiler, const FlowValue *root)
 {
     compiler->root->resource = compiler->root;
     compiler->root->uri = DEFAULT_URI;
-    add_bearer(compiler, enter(compiler, DEFAULT_URI, ""), compiler->root);
+    if (!flow_object_find(root, "$id", NULL))
+        add_bearer(compiler, enter(compiler, DEFAULT_URI, ""), compiler->root);
 }
 
 void flow_names_close(FlowSchemaCompiler *compiler)

@@ -6,8 +6,8 @@
 
 #include "schema/compile.h"
 
-/* Begin with the root's name alone; and forget all names. */
-void flow_names_open(FlowSchemaCompiler *compiler);
+/* Begin, making up a URI for a root that has no $id; and forget all names. */
+void flow_names_open(FlowSchemaCompiler *compiler, const FlowValue *root);
 void flow_names_close(FlowSchemaCompiler *compiler);
 
 /* The resource at `uri`, or with an `anchor` that is not empty, that schema in it. May be NULL. */

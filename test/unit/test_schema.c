@@ -185,6 +185,7 @@ static void test_refusals(void **state)
         {"{`$schema`: `http://json-schema.org/draft-07/schema#`}", "not supported", "2020-12"},
         {"{`$vocabulary`: {`urn:mine`: true}}", "`urn:mine` is not supported", ""},
         {"{`$ref`: `https://example.com/a`}", "outside this schema", "never fetched"},
+        {"{`$id`: `a`, `items`: {`$ref`: `/`}}", "outside this schema", ""},
         {"{`$ref`: `other.json#/a`}", "outside this schema", ""},
         {"{`$ref`: `#/$defs/a`}", "#/$ref: there is no schema at `#/$defs/a`", ""},
         {"{`$ref`: `#/allOf/00`, `allOf`: [{}]}", "no schema at", ""},
