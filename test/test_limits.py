@@ -99,5 +99,5 @@ def test_the_rows_written_do_not_grow_with_the_steps_taken(db):
     define(db, "f", node("add", "set", vars={"n": "${(vars.n ?? 0) + 1}"}), node("e", "end"),
            edges=[{**edge("add", "add"), "data": {"when": "vars.n < input"}},
                   edge("add", "e", "else")], start="add")
-    assert rows_written(1) == rows_written(500) == 2
+    assert rows_written(1) == rows_written(500) == 1
     assert count(db, "flow_steps") == 503
