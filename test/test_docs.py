@@ -3,14 +3,11 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from harness.support import loads
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md"] + [f"docs/{name}.md" for name in (
     "flows", "nodes", "functions", "running", "guarantees", "architecture")]
-AWAITS_SCHEMAS = pytest.mark.xfail(strict=True, reason="nodes do not take a schema yet")
 
 
 def find(pattern, *globs):
@@ -22,7 +19,6 @@ def blocks(language, *pages):
     return find(rf"^```{language}\n(.*?)^```", *pages)
 
 
-@AWAITS_SCHEMAS
 def test_every_document_is_accepted_without_a_warning(db):
     documents = [value for value in map(loads, blocks("json", *PAGES)) if "nodes" in value]
     assert documents
@@ -53,7 +49,6 @@ def test_the_manual_has_every(page, mention, pattern, sources):
     assert [name for name in names if mention.format(name) not in text] == []
 
 
-@AWAITS_SCHEMAS
 def test_the_manual_has_every_error_code_with_its_sqlstate():
     in_source = find(r'= \{"(\w+)", "(\w{5})"\}', "src/base/error.c")
     in_manual = find(r"^\| `(\w+)` \| [^|]*?([0-9A-Z]{5}) \|", "docs/functions.md")

@@ -59,6 +59,17 @@ static bool describe_request(FlowValue *request, const FlowNetEvent *call, FlowJ
            flow_check_size(request, limits, error);
 }
 
+/* Whatever `auth` made of a secret to compare this header with, the header is as good as that. */
+static void hide_credentials(FlowSecrets *secrets, const FlowValue *request)
+{
+    const char *header = flow_member_text(flow_object_get(request, "headers"), "authorization");
+    const char *token = header != NULL ? strrchr(header, ' ') : NULL;
+
+    token = token != NULL ? token + 1 : header;
+    if (secrets->read != NULL && token != NULL && *token != '\0')
+        flow_secrets_set_derived(secrets, token);
+}
+
 /* An `auth` that cannot be evaluated, as when a header is missing, is false. */
 static bool authenticate(FlowRun *run, Callback *callback, bool *holds, FlowError *error)
 {
@@ -74,10 +85,21 @@ static bool authenticate(FlowRun *run, Callback *callback, bool *holds, FlowErro
     scope.secrets = &secrets;
     evaluated = flow_expr_test(auth, &scope.base, holds, error);
     *holds = evaluated && *holds;
+    hide_credentials(&secrets, callback->request);
     flow_secrets_scrub_members(&secrets, callback->request,
                                FLOW_KEYS("query", "headers", "body", "raw_body"));
     flow_value_release(secrets.read);
     return evaluated || !flow_error_is_fault(error);
+}
+
+/* A schema's problems help the caller, while `valid` would show it the flow's own values. */
+static bool answer_miss(Callback *callback, const FlowError *error)
+{
+    return !flow_error_is_fault(error) &&
+           answer_with(callback->answer, 422,
+                       error->code == FLOW_ERROR_INVALID_INPUT
+                           ? error->message
+                           : "this is not the call that the flow waits for");
 }
 
 static bool keep_for_later(FlowRun *run, Callback *callback, FlowError *error)
@@ -85,6 +107,9 @@ static bool keep_for_later(FlowRun *run, Callback *callback, FlowError *error)
     const FlowToken *token = &callback->token;
     int64_t earlier = 0;
 
+    if (!flow_node_check_schema(&run->graph->nodes[token->node_index],
+                                flow_object_get(callback->request, "body"), NULL, error))
+        return answer_miss(callback, error);
     if (run->instance.has_letters &&
         !flow_store_count_letters(run->host, &run->arena, run->instance.id, token->topic, &earlier,
                                   error))
@@ -100,6 +125,7 @@ static bool keep_for_later(FlowRun *run, Callback *callback, FlowError *error)
 static bool deliver(FlowRun *run, const FlowJobRow *job, Callback *callback, FlowError *error)
 {
     FlowOutcome outcome = {.result = callback->request};
+    bool is_first;
     FlowPath *path;
 
     if (!flow_path_load(run, job, &path, error))
@@ -107,10 +133,9 @@ static bool deliver(FlowRun *run, const FlowJobRow *job, Callback *callback, Flo
     if (path->visit.phase != FLOW_PHASE_WAITING)
         return keep_for_later(run, callback, error);
     if (!flow_inbox_check_valid(path, callback->request, error))
-        return !flow_error_is_fault(error) &&
-               answer_with(callback->answer, 422, "this is not the call that the flow waits for");
-    return flow_orders_give(run, flow_order_new_settle(path, &outcome), error) &&
-           answer_with(callback->answer, 202, "accepted");
+        return answer_miss(callback, error);
+    return flow_orders_settle(path, &outcome, &is_first, error) &&
+           answer_with(callback->answer, is_first ? 202 : 200, is_first ? "accepted" : "duplicate");
 }
 
 static bool take_callback(FlowRun *run, Callback *callback, FlowError *error)

@@ -71,8 +71,12 @@ static bool check_takes_results(const FlowPath *path, FlowError *error)
 
 static bool settle(FlowCall *call, FlowPath *path, const FlowOutcome *outcome, FlowError *error)
 {
-    flow_value_replace(&call->result, flow_bool_new(true));
-    return flow_orders_give(path->run, flow_order_new_settle(path, outcome), error);
+    bool is_first;
+
+    if (!flow_orders_settle(path, outcome, &is_first, error))
+        return false;
+    flow_value_replace(&call->result, flow_bool_new(is_first));
+    return true;
 }
 
 static bool resume(FlowCall *call, FlowPath *path, FlowError *error)
@@ -162,6 +166,7 @@ bool flow_api_signal(FlowCall *call, FlowError *error)
     }
     if (!flow_call_acquire(call, flow_call_integer(call, 0), &run, error))
         return false;
+    call->host->require_durable_commit(call->host);
     ok = flow_inbox_signal(run, event, call->arguments[2], dedupe_id, &outcome, error);
     call->result = flow_string_new(outcome);
     return flow_run_release(run, ok, error);

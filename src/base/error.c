@@ -22,6 +22,7 @@ static const struct
     [FLOW_ERROR_LIMIT_EXCEEDED] = {"limit_exceeded", "54000"},
     [FLOW_ERROR_EXPRESSION] = {"expression_error", "22000"},
     [FLOW_ERROR_INVALID_VALUE] = {"invalid_value", "22023"},
+    [FLOW_ERROR_INVALID_INPUT] = {"invalid_input", "22023"},
     [FLOW_ERROR_NO_ROUTE] = {"no_route", "20000"},
     [FLOW_ERROR_AMBIGUOUS_ROUTE] = {"ambiguous_route", "21000"},
     [FLOW_ERROR_STEP_LIMIT] = {"step_limit", "54001"},

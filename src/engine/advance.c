@@ -38,10 +38,20 @@ static bool end_at_step_limit(FlowPath *path, FlowError *error)
     return flow_path_conclude(path, &outcome, error);
 }
 
-static bool time_out(FlowPath *path, FlowError *error)
+/* A child is called off first, and awaited, so that nothing overtakes its undo. */
+bool flow_path_time_out(FlowPath *path, FlowError *error)
 {
+    FlowVisit *visit = &path->visit;
     FlowOutcome outcome = {0};
 
+    if (visit->child_id != 0)
+    {
+        flow_orders_add_errand(path->run, visit->child_id, flow_order_new(FLOW_ORDER_CALL_OFF));
+        visit->is_overdue = true;
+        visit->deadline = FLOW_NEVER;
+        flow_path_suspend(path, FLOW_LANE_CLOCK, FLOW_NEVER);
+        return true;
+    }
     flow_error_set(error, FLOW_ERROR_TIMEOUT,
                    path->kind == FLOW_PATH_KEEPER ? "the flow's timeout passed"
                                                   : "the node's timeout passed while it waited");
@@ -57,6 +67,12 @@ static bool begin_wait(FlowPath *path, FlowOutcome *outcome, FlowError *error)
     FlowTime now = path->run->now;
     FlowDuration timeout = FLOW_NEVER;
 
+    if (wait.lane == FLOW_LANE_RUN)
+    {
+        flow_path_note_waiting(path);
+        flow_path_hand_over(path, wait.until);
+        return true;
+    }
     if (wait.lane == FLOW_LANE_CLOCK && !flow_path_timeout(path, &timeout, error))
         return false;
     visit->phase = FLOW_PHASE_WAITING;
@@ -143,7 +159,7 @@ static bool step(FlowPath *path, FlowError *error)
         return end_at_step_limit(path, error);
     if (path->visit.phase == FLOW_PHASE_WAITING)
         return path->visit.deadline <= run->now && run->instance.status != FLOW_PAUSED
-                   ? time_out(path, error)
+                   ? flow_path_time_out(path, error)
                    : act(path, proceed, error);
     if (must_hand_over(path))
     {
@@ -174,17 +190,27 @@ static bool take_step(FlowRun *run, FlowError *error)
         !run->host->check_interrupts(run->host, error))
         return false;
     if (is_overdue(run))
-        return time_out(run->keeper, error);
+        return flow_path_time_out(run->keeper, error);
     flow_path_make_unready(path);
     return step(path, error);
+}
+
+/* As with calls from outside, what one order sets going runs before the next is obeyed. */
+static bool order_is_due(const FlowRun *run)
+{
+    const FlowPath *top = TAILQ_FIRST(&run->ready);
+
+    return run->has_orders &&
+           (run->order_mark == 0 || top == NULL || top->readied_as <= run->order_mark);
 }
 
 bool flow_run_advance(FlowRun *run, FlowError *error)
 {
     for (;;)
     {
-        if (run->has_orders && !flow_orders_obey_inbox(run, error))
-            return false;
+        while (order_is_due(run))
+            if (!flow_orders_obey_next(run, error))
+                return false;
         if (TAILQ_EMPTY(&run->ready) && !flow_run_wind_down(run, error))
             return false;
         if (TAILQ_EMPTY(&run->ready))
@@ -212,7 +238,7 @@ bool flow_path_wake(FlowPath *path, FlowError *error)
     if (visit->phase == FLOW_PHASE_WAITING && visit->lane == FLOW_LANE_CLOCK)
     {
         if (visit->due_at >= visit->deadline)
-            return time_out(path, error);
+            return flow_path_time_out(path, error);
         return visit->is_leased ? expire_lease(path, error)
                                 : flow_path_conclude(path, &(FlowOutcome){0}, error);
     }

@@ -62,7 +62,7 @@ static bool cut_loose(FlowPath *path, FlowError *error)
     if (path->kind == FLOW_PATH_DRAINING)
         return true;
     if (path->visit.child_id != 0)
-        flow_orders_add_errand(run, path->visit.child_id, flow_order_new(FLOW_ORDER_CANCEL));
+        flow_orders_add_errand(run, path->visit.child_id, flow_order_new(FLOW_ORDER_CALL_OFF));
     path->kind = FLOW_PATH_DRAINING;
     if (!flow_path_record(path, true, &record, error))
         return false;
@@ -114,6 +114,9 @@ static bool cancel_leaf(FlowPath *path, Policy policy, FlowError *error)
         if (policy.leaves_wrecks)
             flow_fan_log(path->parent->visit.fan, end);
     }
+    else if (path->kind == FLOW_PATH_MAIN && policy.leaves_wrecks &&
+             !flow_path_wreck(path, false, &path->run->ledger.wreck, error))
+        return false;
     if (drains)
     {
         path->visit.is_in_doubt = was_in_doubt;
@@ -175,7 +178,7 @@ static FlowPath *find_root_to_cancel(const FlowRun *run, Policy policy)
 
 bool flow_run_cancel_paths(FlowRun *run, bool drain, FlowError *error)
 {
-    Policy policy = {.drains = drain, .is_ending = true};
+    Policy policy = {.drains = drain, .is_ending = true, .leaves_wrecks = run->is_called_off};
     int64_t in_memory = 0;
     FlowJobRows jobs;
     FlowPath *path;

@@ -30,6 +30,15 @@ bool flow_path_record_step(FlowPath *path, FlowOutcome *outcome, FlowError *erro
     return flow_path_settle_job(path, outcome, error);
 }
 
+/* What a branch that may lose has left undone must stay so. */
+static bool may_lose(const FlowPath *path)
+{
+    while ((path = path->parent) != NULL)
+        if (path->visit.node->has_losers)
+            return true;
+    return false;
+}
+
 /* flow_retry() can go over a loop's failed rounds, although the loop itself resolved. */
 static bool note_rerun(FlowPath *path, FlowError *error)
 {
@@ -37,7 +46,7 @@ static bool note_rerun(FlowPath *path, FlowError *error)
     int64_t wreck;
 
     if (!visit->node->type->has_rounds || visit->fan->failed == 0 ||
-        path->run->instance.status == FLOW_UNDOING)
+        path->run->instance.status == FLOW_UNDOING || may_lose(path))
         return true;
     if (!flow_path_wreck(path, true, &wreck, error))
         return false;
@@ -186,7 +195,8 @@ static bool end_astray(FlowPath *path, const FlowValue *cause, FlowError *error)
 
     if (flow_error_is_fault(error))
         return false;
-    flow_member_keep(flow_outcome_fail(&outcome, FLOW_ERRORED, error), "cause", cause);
+    flow_outcome_fail(&outcome, FLOW_ERRORED, error);
+    flow_outcome_set_cause(&outcome, cause);
     flow_outcome_complete(&outcome, path->visit.node);
     ok = end_failed(path, &outcome, error);
     flow_value_release(outcome.result);

@@ -89,7 +89,6 @@ static bool tidy_up(FlowRun *run, FlowError *error)
     FlowLedger *ledger = &run->ledger;
 
     flow_parts_forget(run->engine, run->instance.id);
-    flow_stack_free(&ledger->undos);
     flow_value_replace(&ledger->undone_deeds, NULL);
     ledger->is_rerunning = ledger->was_queued = false;
     ledger->has_completed =
@@ -99,6 +98,10 @@ static bool tidy_up(FlowRun *run, FlowError *error)
         flow_stack_free(&ledger->reruns);
         ledger->wreck = 0;
     }
+
+    /* A rerun that is canceled undoes the first run's work too. */
+    if (flow_stack_is_empty(&ledger->reruns))
+        flow_stack_free(&ledger->undos);
     if (!ledger->has_parts || ledger->wreck != 0 || !flow_stack_is_empty(&ledger->reruns))
         return true;
     ledger->has_parts = false;
@@ -109,8 +112,7 @@ static bool finish(FlowRun *run, FlowError *error)
 {
     FlowInstanceRow *instance = &run->instance;
 
-    instance->status = run->error != NULL ? flow_status_find(flow_member_text(run->error, "status"))
-                                          : FLOW_RESOLVED;
+    instance->status = run->error != NULL ? flow_failure_status(run->error) : FLOW_RESOLVED;
     instance->finished_at = run->now;
     run->is_changed = true;
     if (instance->root_id != 0 && !run->reports_directly)

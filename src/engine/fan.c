@@ -53,16 +53,10 @@ FlowPath *flow_fan_open(FlowPath *path, const FlowEdge *edge)
 bool flow_fan_reopen(FlowPath *path, FlowError *error)
 {
     FlowFan *fan = path->visit.fan;
-    FlowValue *value;
-    int64_t wreck = 0;
 
-    if (!flow_stack_pop(path->run, &fan->reruns, &value, error))
-        return false;
-    flow_int_get(value, &wreck);
-    flow_value_release(value);
     fan->running++;
     flow_path_make_ready(path);
-    return flow_path_revive(path->run, FLOW_PATH_BRANCH, path, wreck, error);
+    return flow_path_revive_next(path->run, FLOW_PATH_BRANCH, path, &fan->reruns, error);
 }
 
 /* An entry is [branch, status, result, record, wreck], without the last two if it has neither. */
@@ -128,7 +122,7 @@ bool flow_fan_rewind(FlowPath *path, FlowError *error)
 
 bool flow_fan_pronounce(const FlowFan *fan, FlowOutcome *outcome)
 {
-    outcome->status = flow_status_find(flow_member_text(fan->verdict, "status"));
+    outcome->status = flow_failure_status(fan->verdict);
     outcome->result = flow_object_new_copy(fan->verdict);
     outcome->is_retryable = true;
     return true;
@@ -144,6 +138,7 @@ bool flow_fan_save(FlowRun *run, FlowFan *fan, FlowValue *record, FlowError *err
     flow_member_keep_int(saved, "running", fan->running);
     flow_member_keep_int(saved, "done", fan->done);
     flow_member_keep_int(saved, "failed", fan->failed);
+    flow_member_keep_int(saved, "weight", fan->weight);
     flow_member_keep_int(saved, "is_closed", fan->is_closed);
     flow_member_keep(saved, "verdict", fan->verdict);
     return flow_stack_save(run, &fan->items, saved, "items", error) &&
@@ -165,6 +160,7 @@ FlowFan *flow_fan_load(const FlowValue *record)
         .running = flow_member_int(saved, "running", 0),
         .done = flow_member_int(saved, "done", 0),
         .failed = flow_member_int(saved, "failed", 0),
+        .weight = flow_member_int(saved, "weight", 0),
         .is_closed = flow_member_int(saved, "is_closed", 0) != 0,
         .verdict = flow_value_retain(flow_object_get(saved, "verdict")),
         .items = flow_stack_load(saved, "items"),

@@ -16,6 +16,7 @@ typedef struct FlowFan
     int64_t running;
     int64_t done;
     int64_t failed;
+    int64_t weight;     /* of the results that have been collected */
     bool is_closed;     /* no new branch is to be opened */
     FlowValue *verdict; /* the failure that the opener is to end with, once that is decided */
 

@@ -118,9 +118,11 @@ bool flow_gate_approach(FlowPath *path, bool *has_passed, FlowError *error)
     ok = name_gate(path, error) && try_to_pass(path, &scratch, error);
     flow_arena_free(&scratch);
     *has_passed = path->visit.has_passed_gate;
-    if (ok && !*has_passed)
-        flow_path_suspend(path, FLOW_LANE_CLOCK, FLOW_NEVER);
-    return ok;
+    if (!ok || *has_passed)
+        return ok;
+    flow_path_note_waiting(path);
+    flow_path_suspend(path, FLOW_LANE_CLOCK, FLOW_NEVER);
+    return true;
 }
 
 static bool read_limit(const char *state, FlowLimit *limit, FlowError *error)

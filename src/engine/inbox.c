@@ -1,5 +1,8 @@
 #include "engine/inbox.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "engine/orders.h"
 #include "engine/path.h"
 
@@ -24,6 +27,11 @@ bool flow_inbox_check_valid(FlowPath *path, const FlowValue *value, FlowError *e
     FlowError cause;
     bool holds = true;
 
+    if (!flow_node_check_schema(
+            path->visit.node,
+            path->visit.node->type->takes_callbacks ? flow_object_get(value, "body") : value, NULL,
+            error))
+        return false;
     scope.value = value;
     if (valid == NULL || flow_expr_test(valid, &scope.base, &holds, &cause))
         return holds || flow_fail(error, FLOW_ERROR_INVALID_VALUE, "the value is not valid: %s",
@@ -74,54 +82,50 @@ bool flow_inbox_take(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 bool flow_inbox_deliver(FlowRun *run, const char *topic, const FlowValue *payload, bool *delivered,
                         FlowError *error)
 {
-    FlowJobRow job = {0};
+    FlowJobRows jobs;
     FlowPath *path;
 
     *delivered = false;
-    while (
-        flow_store_next_job(run->host, &run->arena, run->instance.id, topic, job.id, &job, error))
+    if (!flow_store_get_jobs_on(run->host, &run->arena, run->instance.id, topic, &jobs, error))
+        return false;
+    for (size_t i = 0; i < jobs.count; i++)
     {
-        if (job.id == 0)
-            return flow_inbox_put(run, topic, payload, error);
-        if (!flow_path_load(run, &job, &path, error))
-            break;
-        *delivered = flow_inbox_check_valid(path, payload, error);
-        if (*delivered)
+        if (!flow_path_load(run, &jobs.items[i], &path, error))
+            return false;
+        if ((*delivered = flow_inbox_check_valid(path, payload, error)))
             return flow_path_conclude(path, &(FlowOutcome){.result = flow_value_retain(payload)},
                                       error);
         if (flow_error_is_fault(error))
-            break;
+            return false;
     }
-    return false;
+    return flow_inbox_put(run, topic, payload, error);
 }
 
-static const char *make_topic(FlowRun *run, const char *kind, const char *name)
+const char *flow_topic(FlowRun *run, const char *format, ...)
 {
-    FlowBuffer text = {0};
-    const char *topic;
+    char topic[FLOW_MAX_KEY_BYTES + 16];
+    va_list arguments;
 
-    flow_buffer_printf(&text, "%s %s", kind, name);
-    topic = flow_arena_strdup(&run->arena, text.data);
-    flow_buffer_free(&text);
-    return topic;
+    va_start(arguments, format);
+    (void)vsnprintf(topic, sizeof(topic), format, arguments);
+    va_end(arguments);
+    return flow_arena_strdup(&run->arena, topic);
 }
 
 const char *flow_event_topic(FlowRun *run, const char *event)
 {
-    return make_topic(run, "event", event);
+    return flow_topic(run, "event %s", event);
 }
 
-/* An id that has been seen is a letter that nobody reads. */
-static bool note_seen(FlowRun *run, const char *dedupe_id, bool *is_duplicate, FlowError *error)
+bool flow_inbox_note_once(FlowRun *run, const char *topic, bool *is_first, FlowError *error)
 {
-    const char *topic = make_topic(run, "seen", dedupe_id);
     int64_t count = 0;
 
     if (run->instance.has_letters &&
         !flow_store_count_letters(run->host, &run->arena, run->instance.id, topic, &count, error))
         return false;
-    *is_duplicate = count > 0;
-    return *is_duplicate || flow_status_is_final(run->instance.status) ||
+    *is_first = count == 0;
+    return !*is_first || flow_status_is_final(run->instance.status) ||
            flow_inbox_put(run, topic, NULL, error);
 }
 
@@ -129,14 +133,15 @@ bool flow_inbox_signal(FlowRun *run, const char *event, const FlowValue *payload
                        const char *dedupe_id, const char **answer, FlowError *error)
 {
     const char *topic = flow_event_topic(run, event);
-    bool is_duplicate = false;
+    const char *seen = dedupe_id != NULL ? flow_topic(run, "seen %s", dedupe_id) : NULL;
+    bool is_first = true;
     bool delivered = false;
     FlowValue *order;
 
-    if (dedupe_id != NULL && !note_seen(run, dedupe_id, &is_duplicate, error))
+    if (seen != NULL && !flow_inbox_note_once(run, seen, &is_first, error))
         return false;
-    *answer = is_duplicate ? "duplicate" : "ended";
-    if (is_duplicate || flow_status_is_final(run->instance.status))
+    *answer = is_first ? "ended" : "duplicate";
+    if (!is_first || flow_status_is_final(run->instance.status))
         return true;
     if (!run->is_busy && !flow_inbox_deliver(run, topic, payload, &delivered, error))
         return false;
@@ -145,6 +150,7 @@ bool flow_inbox_signal(FlowRun *run, const char *event, const FlowValue *payload
         return true;
     order = flow_order_new(FLOW_ORDER_SIGNAL);
     flow_object_set(order, "topic", flow_string_new(topic));
+    flow_object_set(order, "seen", flow_string_new(seen));
     flow_member_keep(order, "payload", payload);
     return flow_orders_give(run, order, error);
 }

@@ -13,7 +13,7 @@ bool flow_inbox_put(FlowRun *run, const char *topic, const FlowValue *payload, F
 /* Resolve `outcome` with the oldest valid letter for the path's visit, if there is one. */
 bool flow_inbox_take(FlowPath *path, FlowOutcome *outcome, FlowError *error);
 
-/* Test a delivery against the node's `valid`. A miss is FLOW_ERROR_INVALID_VALUE. */
+/* Test a delivery against the node's `schema` and `valid`. A miss is an error that is no fault. */
 bool flow_inbox_check_valid(FlowPath *path, const FlowValue *value, FlowError *error);
 
 /* Move `letter` on to the next one on its topic, and read it. Its id is 0 after the last. */
@@ -24,7 +24,11 @@ bool flow_inbox_read_next(FlowRun *run, FlowLetterRow *letter, FlowValue **paylo
 bool flow_inbox_deliver(FlowRun *run, const char *topic, const FlowValue *payload, bool *delivered,
                         FlowError *error);
 
-/* The topic of an event, in the run's arena. */
+/* Remember that something has happened, as a letter that nobody reads. */
+bool flow_inbox_note_once(FlowRun *run, const char *topic, bool *is_first, FlowError *error);
+
+/* A topic, in the run's arena; and that of an event. */
+const char *flow_topic(FlowRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 const char *flow_event_topic(FlowRun *run, const char *event);
 
 /*

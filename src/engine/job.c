@@ -190,6 +190,18 @@ static bool write_settled(FlowPath *path, const FlowOutcome *outcome, const char
     return ok;
 }
 
+/* An opener that is retried revives the visit, with its URL, and a call must be kept till then. */
+static bool may_be_revived(const FlowPath *path, const FlowOutcome *outcome)
+{
+    if (outcome->status == FLOW_RESOLVED)
+        return false;
+    while ((path = path->parent) != NULL)
+        if (path->visit.node->retry != NULL &&
+            path->visit.attempt < path->visit.node->retry->attempts)
+            return true;
+    return false;
+}
+
 bool flow_path_settle_job(FlowPath *path, const FlowOutcome *outcome, FlowError *error)
 {
     FlowVisit *visit = &path->visit;
@@ -201,13 +213,15 @@ bool flow_path_settle_job(FlowPath *path, const FlowOutcome *outcome, FlowError 
     if (topic != NULL && !visit->is_stored && !flow_path_save(path, error))
         return false;
     if (visit->is_stored &&
-        (!write_settled(path, outcome, topic, error) ||
+        (!write_settled(path, outcome,
+                        topic == NULL || may_be_revived(path, outcome) ? NULL : topic, error) ||
          (visit->gate != NULL && !flow_gate_nudge(run->host, visit->gate, run->now, error))))
         return false;
     if (visit->child_id != 0)
-        flow_orders_add_errand(run, visit->child_id, flow_order_new(FLOW_ORDER_CANCEL));
+        flow_orders_add_errand(run, visit->child_id, flow_order_new(FLOW_ORDER_CALL_OFF));
     flow_path_set_job(path, 0);
     visit->child_id = 0;
+    visit->is_overdue = false;
     visit->topic = topic;
     visit->queue = visit->gate = NULL;
     visit->deadline = FLOW_NEVER;

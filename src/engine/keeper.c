@@ -1,25 +1,12 @@
 #include "engine/keeper.h"
 
-#include "value/number.h"
-
 #define KEEPER_TOPIC "keeper"
 
 static bool begin_reruns(FlowRun *run, FlowError *error)
 {
-    FlowStack *reruns = &run->ledger.reruns;
-
-    while (!flow_stack_is_empty(reruns))
-    {
-        FlowValue *value;
-        int64_t wreck = 0;
-
-        if (!flow_stack_pop(run, reruns, &value, error))
+    while (!flow_stack_is_empty(&run->ledger.reruns))
+        if (!flow_path_revive_next(run, FLOW_PATH_RERUN, NULL, &run->ledger.reruns, error))
             return false;
-        flow_int_get(value, &wreck);
-        flow_value_release(value);
-        if (!flow_path_revive(run, FLOW_PATH_RERUN, NULL, wreck, error))
-            return false;
-    }
     return true;
 }
 

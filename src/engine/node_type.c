@@ -30,6 +30,22 @@ bool flow_outcome_catch(FlowOutcome *outcome, const FlowRun *run, const FlowNode
     return true;
 }
 
+void flow_outcome_set_cause(FlowOutcome *outcome, const FlowValue *cause)
+{
+    FlowValue *copy;
+
+    if (cause == NULL)
+        return;
+    copy = flow_object_new_copy(cause);
+    flow_object_remove(copy, "cause");
+    flow_object_set(outcome->result, "cause", copy);
+}
+
+FlowStatus flow_failure_status(const FlowValue *failure)
+{
+    return flow_status_find(flow_member_text(failure, "status"));
+}
+
 void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node)
 {
     FlowValue *complete;
@@ -48,4 +64,29 @@ bool flow_outcome_wait(FlowOutcome *outcome, FlowTime until, const char *topic)
     outcome->status = FLOW_PENDING;
     outcome->wait = (FlowWait){.lane = FLOW_LANE_CLOCK, .until = until, .topic = topic};
     return true;
+}
+
+bool flow_node_check_schema(const FlowNode *node, const FlowValue *value, FlowValue **problems,
+                            FlowError *error)
+{
+    FlowValue *found = NULL;
+    FlowBuffer text = {0};
+
+    if (node->schema != NULL && !flow_schema_check(node->schema, value, &found, error))
+        return false;
+    if (found == NULL)
+        return true;
+    for (size_t i = 0; i < flow_list_length(found); i++)
+    {
+        const char *path = flow_member_text(flow_list_get(found, i), "path");
+
+        flow_buffer_printf(&text, "%s%s %s", i > 0 ? "; " : "", *path != '\0' ? path : "the value",
+                           flow_member_text(flow_list_get(found, i), "message"));
+    }
+    flow_error_set(error, FLOW_ERROR_INVALID_INPUT, "%s", flow_buffer_text(&text));
+    flow_buffer_free(&text);
+    if (problems != NULL)
+        *problems = flow_value_retain(found);
+    flow_value_release(found);
+    return false;
 }

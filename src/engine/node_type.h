@@ -12,7 +12,7 @@ typedef struct FlowPath FlowPath;
 typedef struct FlowVisit FlowVisit;
 struct FlowBranchEnd;
 
-/* What a pending visit waits for. */
+/* What a pending visit waits for. In the run lane, its node is run again at `until`. */
 typedef struct FlowWait
 {
     FlowLane lane;
@@ -88,8 +88,21 @@ FlowValue *flow_outcome_fail(FlowOutcome *outcome, FlowStatus status, const Flow
 bool flow_outcome_catch(FlowOutcome *outcome, const FlowRun *run, const FlowNode *node,
                         FlowError *error);
 
+/* Name the failure behind this one, unless that is NULL. Its own cause is left out. */
+void flow_outcome_set_cause(FlowOutcome *outcome, const FlowValue *cause);
+
+/* The status that a completed failure has. */
+FlowStatus flow_failure_status(const FlowValue *failure);
+
 /* Give a failure its status and, if it names none, its node, which may be NULL. */
 void flow_outcome_complete(FlowOutcome *outcome, const FlowNode *node);
+
+/*
+ * Check a value against the node's `schema`, if it has one. A miss is FLOW_ERROR_INVALID_INPUT, and
+ * gives `*problems` to the caller unless that is NULL.
+ */
+bool flow_node_check_schema(const FlowNode *node, const FlowValue *value, FlowValue **problems,
+                            FlowError *error);
 
 /* Wait in the clock lane. Always true. */
 bool flow_outcome_wait(FlowOutcome *outcome, FlowTime until, const char *topic);

@@ -1,7 +1,6 @@
 #include "engine/orders.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "engine/inbox.h"
 #include "engine/path.h"
@@ -17,14 +16,24 @@ FlowValue *flow_order_new(FlowOrder order)
     return value;
 }
 
-FlowValue *flow_order_new_settle(const FlowPath *path, const FlowOutcome *outcome)
+bool flow_orders_settle(FlowPath *path, const FlowOutcome *outcome, bool *is_first,
+                        FlowError *error)
 {
-    FlowValue *order = flow_order_new(FLOW_ORDER_SETTLE);
+    FlowRun *run = path->run;
+    FlowValue *order;
 
+    *is_first = true;
+    if (run->is_busy &&
+        !flow_inbox_note_once(run, flow_topic(run, "settled %" PRId64, path->visit.job_id),
+                              is_first, error))
+        return false;
+    if (!*is_first)
+        return true;
+    order = flow_order_new(FLOW_ORDER_SETTLE);
     flow_member_keep_int(order, "job", path->visit.job_id);
     flow_member_keep_int(order, "status", outcome->status);
     flow_member_keep(order, "result", outcome->result);
-    return order;
+    return flow_orders_give(run, order, error);
 }
 
 bool flow_order_applies(const FlowRun *run, FlowOrder order)
@@ -83,10 +92,7 @@ static bool settle(FlowRun *run, const FlowValue *order, FlowError *error)
 
 const char *flow_child_topic(FlowRun *run, int64_t child_id)
 {
-    char topic[32];
-
-    (void)snprintf(topic, sizeof(topic), "child %" PRId64, child_id);
-    return flow_arena_strdup(&run->arena, topic);
+    return flow_topic(run, "child %" PRId64, child_id);
 }
 
 void flow_run_report_to_parent(FlowRun *run)
@@ -105,7 +111,7 @@ FlowOutcome flow_child_outcome(int64_t child_id, const FlowValue *output, const 
         return (FlowOutcome){.result = flow_value_retain(output)};
 
     /* Its error, but as that of this flow's node. */
-    outcome.status = flow_status_find(flow_member_text(failure, "status"));
+    outcome.status = flow_failure_status(failure);
     outcome.result = flow_object_new_copy(failure);
     flow_object_set(outcome.result, "child", flow_object_new());
     flow_member_keep_int(flow_object_get(outcome.result, "child"), "id", child_id);
@@ -148,14 +154,32 @@ static bool hear_from_child(FlowRun *run, int64_t child_id, FlowError *error)
     if (!flow_path_load(run, &job, &path, error) || !read_child(run, child_id, &outcome, error))
         return false;
     path->visit.child_id = 0;
+    if (path->visit.is_overdue && outcome.status == FLOW_CANCELED)
+    {
+        flow_value_release(outcome.result);
+        return flow_path_time_out(path, error);
+    }
     return flow_path_conclude(path, &outcome, error);
+}
+
+/* The node may have run before the instance was locked, and a caller used the same id meanwhile. */
+static bool deliver_signal(FlowRun *run, const FlowValue *order, FlowError *error)
+{
+    const char *seen = flow_member_text(order, "seen");
+    int64_t uses = 1;
+    bool delivered;
+
+    if (seen != NULL &&
+        !flow_store_count_letters(run->host, &run->arena, run->instance.id, seen, &uses, error))
+        return false;
+    return uses > 1 || flow_inbox_deliver(run, flow_member_text(order, "topic"),
+                                          flow_object_get(order, "payload"), &delivered, error);
 }
 
 /* Jobs are looked for in the store, so those that are only in memory are written first. */
 static bool obey(FlowRun *run, const FlowValue *order, FlowError *error)
 {
     FlowOrder what = (FlowOrder)flow_member_int(order, "do", 0);
-    bool delivered;
 
     if (flow_status_is_final(run->instance.status))
         return true;
@@ -164,7 +188,9 @@ static bool obey(FlowRun *run, const FlowValue *order, FlowError *error)
     switch (what)
     {
         case FLOW_ORDER_CANCEL:
-            return !flow_order_applies(run, what) || cancel(run, error);
+        case FLOW_ORDER_CALL_OFF:
+            run->is_called_off = what == FLOW_ORDER_CALL_OFF;
+            return !flow_order_applies(run, FLOW_ORDER_CANCEL) || cancel(run, error);
         case FLOW_ORDER_PAUSE:
         case FLOW_ORDER_UNPAUSE:
             return !flow_order_applies(run, what) ||
@@ -172,8 +198,7 @@ static bool obey(FlowRun *run, const FlowValue *order, FlowError *error)
         case FLOW_ORDER_SETTLE:
             return settle(run, order, error);
         case FLOW_ORDER_SIGNAL:
-            return flow_inbox_deliver(run, flow_member_text(order, "topic"),
-                                      flow_object_get(order, "payload"), &delivered, error);
+            return deliver_signal(run, order, error);
         default:
             return hear_from_child(run, flow_member_int(order, "child", 0), error);
     }
@@ -184,26 +209,26 @@ bool flow_orders_give(FlowRun *run, FlowValue *order, FlowError *error)
     bool ok =
         run->is_busy ? flow_inbox_put(run, ORDERS_TOPIC, order, error) : obey(run, order, error);
 
-    run->has_orders |= run->is_busy;
+    if (run->is_busy)
+    {
+        run->has_orders = true;
+        run->order_mark = 0;
+    }
     flow_value_release(order);
     return ok;
 }
 
-bool flow_orders_obey_inbox(FlowRun *run, FlowError *error)
+bool flow_orders_obey_next(FlowRun *run, FlowError *error)
 {
     FlowLetterRow letter = {.topic = ORDERS_TOPIC};
     FlowValue *order;
 
-    run->has_orders = false;
-    while (flow_inbox_read_next(run, &letter, &order, error))
-    {
-        if (letter.id == 0)
-            return true;
-        if (!flow_orders_give(run, order, error) ||
-            !flow_store_remove_letter(run->host, &letter, error))
-            break;
-    }
-    return false;
+    if (!flow_inbox_read_next(run, &letter, &order, error))
+        return false;
+    run->has_orders = letter.id != 0;
+    run->order_mark = run->has_orders ? ++run->readied : 0;
+    return !run->has_orders || (flow_orders_give(run, order, error) &&
+                                flow_store_remove_letter(run->host, &letter, error));
 }
 
 void flow_orders_add_errand(FlowRun *run, int64_t instance_id, FlowValue *order)

@@ -19,6 +19,7 @@ typedef enum FlowOrder
     FLOW_ORDER_CANCEL,
     FLOW_ORDER_PAUSE,
     FLOW_ORDER_UNPAUSE,
+    FLOW_ORDER_CALL_OFF,    /* a parent's cancel */
     FLOW_ORDER_SETTLE,      /* job, status, result */
     FLOW_ORDER_SIGNAL,      /* topic, payload */
     FLOW_ORDER_CHILD_ENDED, /* child */
@@ -26,12 +27,15 @@ typedef enum FlowOrder
 
 FlowValue *flow_order_new(FlowOrder order);
 
-/* An order to settle the path's job with `outcome`. */
-FlowValue *flow_order_new_settle(const FlowPath *path, const FlowOutcome *outcome);
-
 /* Have a run obey: now, unless one of its nodes is running. Takes over `order`. */
 bool flow_orders_give(FlowRun *run, FlowValue *order, FlowError *error);
-bool flow_orders_obey_inbox(FlowRun *run, FlowError *error);
+
+/* Obey the oldest order in the inbox. */
+bool flow_orders_obey_next(FlowRun *run, FlowError *error);
+
+/* Give the order to settle a job. `*is_first` is false if one for that job is in the inbox. */
+bool flow_orders_settle(FlowPath *path, const FlowOutcome *outcome, bool *is_first,
+                        FlowError *error);
 
 /* Takes over `order`. */
 void flow_orders_add_errand(FlowRun *run, int64_t instance_id, FlowValue *order);

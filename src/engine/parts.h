@@ -10,7 +10,7 @@
 
 #include "engine/engine.h"
 
-/* A value of more than this is not kept in a job's or a waiting instance's row. */
+/* An input or a result of more than this is not kept in a row that waits. */
 #define FLOW_LARGE_BYTES 8192
 
 /* Parse JSON that the engine stored; no text is null. */

@@ -96,6 +96,7 @@ void flow_path_make_ready(FlowPath *path)
     flow_path_make_unready(path);
     TAILQ_INSERT_HEAD(&path->run->ready, path, among_ready);
     path->is_ready = true;
+    path->readied_as = ++path->run->readied;
 }
 
 void flow_path_make_unready(FlowPath *path)

@@ -54,6 +54,10 @@ bool flow_path_wreck(FlowPath *path, bool whole, int64_t *wreck, FlowError *erro
 bool flow_path_revive(FlowRun *run, FlowPathKind kind, FlowPath *parent, int64_t wreck,
                       FlowError *error);
 
+/* The same for the wreck on top of a stack. */
+bool flow_path_revive_next(FlowRun *run, FlowPathKind kind, FlowPath *parent, FlowStack *wrecks,
+                           FlowError *error);
+
 /* job.c: a path as a row. */
 
 /* The path of a pending job, with its ancestors. It may be in memory already. */
@@ -71,6 +75,7 @@ bool flow_path_settle_job(FlowPath *path, const FlowOutcome *outcome, FlowError 
 
 /* advance.c. What a worker does with a job whose turn has come. */
 bool flow_path_wake(FlowPath *path, FlowError *error);
+bool flow_path_time_out(FlowPath *path, FlowError *error);
 
 /* conclude.c. End the attempt with `outcome`, which this takes over, and go on. May free the path.
  */

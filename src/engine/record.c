@@ -58,6 +58,7 @@ bool flow_path_record(FlowPath *path, bool whole, FlowValue **result, FlowError 
     flow_member_keep(record, "callbacks", path->callbacks);
     flow_member_keep_int(record, "phase", visit->phase);
     flow_member_keep_int(record, "child", visit->child_id);
+    flow_member_keep_int(record, "overdue", visit->is_overdue);
     flow_member_keep_int(record, "in_doubt", visit->is_in_doubt);
     flow_member_keep_int(record, "deed", visit->deed);
     flow_member_keep(record, "own", visit->state);
@@ -83,6 +84,7 @@ void flow_path_restore(FlowPath *path, const FlowValue *record)
     path->callbacks = flow_value_retain(flow_object_get(record, "callbacks"));
     visit->phase = (FlowPhase)flow_member_int(record, "phase", 0);
     visit->child_id = flow_member_int(record, "child", 0);
+    visit->is_overdue = flow_member_int(record, "overdue", 0) != 0;
     visit->is_in_doubt = flow_member_int(record, "in_doubt", 0) != 0;
     visit->deed = flow_member_int(record, "deed", 0);
     visit->state = flow_value_retain(flow_record_node_state(record));
@@ -134,6 +136,7 @@ bool flow_path_revive(FlowRun *run, FlowPathKind kind, FlowPath *parent, int64_t
     flow_path_restore(path, record);
     path->steps = 0;
     visit->child_id = 0;
+    visit->is_overdue = false;
     visit->input = flow_value_retain(flow_object_get(record, "input"));
     visit->topic = flow_arena_strdup(&run->arena, flow_member_text(record, "topic"));
     if (visit->phase != FLOW_PHASE_RESOLVED)
@@ -141,4 +144,17 @@ bool flow_path_revive(FlowRun *run, FlowPathKind kind, FlowPath *parent, int64_t
     flow_value_release(record);
     flow_path_make_ready(path);
     return true;
+}
+
+bool flow_path_revive_next(FlowRun *run, FlowPathKind kind, FlowPath *parent, FlowStack *wrecks,
+                           FlowError *error)
+{
+    FlowValue *value;
+    int64_t wreck = 0;
+
+    if (!flow_stack_pop(run, wrecks, &value, error))
+        return false;
+    flow_int_get(value, &wreck);
+    flow_value_release(value);
+    return flow_path_revive(run, kind, parent, wreck, error);
 }

@@ -3,7 +3,7 @@
  * its paths have ended or wait.
  *
  * Open or create a run, tell it what happened, and close it. Closing advances the paths and then
- * writes the instance, its history and its jobs, each once.
+ * writes the instance, its history and the jobs that have changed.
  *
  * A path is a line of execution. It stands at one visit to one node, and carries the results that
  * it can still read. Paths form a tree: one that stands at a parallel or a loop is the parent of
@@ -67,6 +67,7 @@ struct FlowVisit
     struct FlowFan *fan; /* the branches that it has opened; may be NULL */
     const char *handle;  /* that it chose, once it has resolved */
     int64_t child_id;    /* the instance that it waits for, or 0 */
+    bool is_overdue;     /* its timeout has passed, and it has called off that child */
     bool is_in_doubt;    /* a request of its has left, and what came of that is not known */
     int64_t deed;        /* shared by the visits that send one such request again; else 0 */
 
@@ -108,7 +109,8 @@ struct FlowPath
     int64_t round_id;
     FlowValue *callbacks; /* by the node's id, how many have ended */
 
-    bool is_ready; /* it is on the run's stack */
+    bool is_ready;      /* it is on the run's stack */
+    int64_t readied_as; /* by the run's count */
     bool is_unsaved;
     struct FlowPathList children; /* those that are in memory */
     TAILQ_ENTRY(FlowPath) among_all, among_ready, among_siblings;
@@ -146,7 +148,10 @@ struct FlowRun
     bool is_changed;
     bool is_busy;          /* one of its nodes is running, and may be what is calling */
     bool reports_directly; /* its parent reads its end from this run, and needs no errand */
+    bool is_called_off;    /* by its parent, which may want it to go on later */
     bool has_orders;       /* see orders.h */
+    int64_t readied;       /* how often a path has been put on the stack */
+    int64_t order_mark;    /* that count when the last order was obeyed */
     FlowValue *errands;    /* likewise */
 
     /* Parsed from `instance` on first use: see scope.h. */

@@ -193,17 +193,32 @@ static void add_frozen(FlowValue *frozen, FlowReference reference, const FlowVal
     }
 }
 
+/* An expression's references stand together. */
+static bool is_beside_secret(const FlowReferences *references, size_t position)
+{
+    size_t expression = references->items[position].expression;
+
+    while (position > 0 && references->items[position - 1].expression == expression)
+        position--;
+    for (; position < references->count && references->items[position].expression == expression;
+         position++)
+        if (references->items[position].root == FLOW_ROOT_SECRETS)
+            return true;
+    return false;
+}
+
 bool flow_scope_freeze(FlowPathScope *scope, const FlowNode *node, FlowValue **frozen,
                        FlowError *error)
 {
     *frozen = flow_object_new();
+    flow_member_keep(*frozen, "notes", scope->base.notes);
     for (size_t i = 0; i < node->data_reference_count; i++)
     {
         FlowReference reference = node->references.items[i];
         FlowLookup outcome = FLOW_LOOKUP_ABSENT;
         FlowValue *value;
 
-        if (reference.root != FLOW_ROOT_SECRETS)
+        if (reference.root != FLOW_ROOT_SECRETS && is_beside_secret(&node->references, i))
             outcome = lookup(&scope->base, reference, &value, error);
         if (outcome == FLOW_LOOKUP_FOUND)
             add_frozen(*frozen, reference, value);
@@ -232,7 +247,9 @@ static FlowLookup lookup_thawed(FlowScope *base, FlowReference reference, FlowVa
 FlowThawedScope flow_scope_thaw(const FlowValue *frozen, FlowSecrets *secrets)
 {
     return (FlowThawedScope){
-        .base = {.lookup = lookup_thawed, .limits = flow_value_limits(secrets->host)},
+        .base = {.lookup = lookup_thawed,
+                 .limits = flow_value_limits(secrets->host),
+                 .notes = flow_object_get(frozen, "notes")},
         .frozen = frozen,
         .secrets = secrets,
     };

@@ -44,8 +44,9 @@ bool flow_render_member(FlowScope *scope, FlowValue **object, const char *key,
 bool flow_check_size(const FlowValue *value, FlowJsonLimits limits, FlowError *error);
 
 /*
- * Secrets are read only when a request is sent. For the fields to give the same request then, all
- * else that they read is frozen into a value when the node runs, and thawed into a scope later.
+ * Secrets are read only when a request is sent. For the fields to give the same request then, the
+ * node renders them in a scope that takes notes; adds what the ${} with secrets in them read
+ * besides; and later thaws all that into a scope.
  */
 bool flow_scope_freeze(FlowPathScope *scope, const FlowNode *node, FlowValue **frozen,
                        FlowError *error);

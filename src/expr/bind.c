@@ -37,7 +37,8 @@ bool flow_term_bind_reference(FlowCompilation *compilation, FlowTerm *term, Flow
     FlowCompiler *compiler = compilation->compiler;
 
     term->kind = TERM_REFERENCE;
-    term->reference = (FlowReference){root, flow_arena_strdup(compiler->arena, name)};
+    term->reference =
+        (FlowReference){root, flow_arena_strdup(compiler->arena, name), compiler->expressions};
     term->count = 0;
     if (root == FLOW_ROOT_SECRETS)
         compilation->reads_secrets = true;

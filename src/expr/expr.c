@@ -94,6 +94,7 @@ static FlowExpr *compile(FlowCompilation *compilation, const char **cursor, bool
     expr = flow_arena_alloc(arena, sizeof(*expr));
     expr->source =
         embedded ? flow_arena_strndup(arena, start, (size_t)(*cursor - 1 - start)) : start;
+    compilation->compiler->expressions++;
     expr->root = root;
     expr->reads_secrets = compilation->reads_secrets;
     expr->exceeds_json = compilation->exceeds_json;

@@ -32,13 +32,15 @@ const char *flow_root_name(FlowRoot root);
 typedef struct FlowReference
 {
     FlowRoot root;
-    const char *name; /* in the compiler's arena; NULL for the roots that take none */
+    const char *name;  /* in the compiler's arena; NULL for the roots that take none */
+    size_t expression; /* which of the compiler's it stands in */
 } FlowReference;
 
 typedef struct FlowCompiler FlowCompiler;
 struct FlowCompiler
 {
-    FlowArena *arena; /* owns all that is compiled */
+    FlowArena *arena;   /* owns all that is compiled */
+    size_t expressions; /* compiled so far */
 
     /* Told of each reference, and may refuse it. */
     bool (*admit)(FlowCompiler *compiler, FlowReference reference, FlowError *error);
@@ -63,7 +65,13 @@ struct FlowScope
 
     FlowJsonLimits limits; /* on the strings and lists that an evaluation builds */
     bool masks_secrets;    /* render a ${} that reads a secret as FLOW_SECRET_MASK, unevaluated */
-    uint64_t max_cost;     /* of one evaluation; 0 means FLOW_EXPR_MAX_COST */
+
+    /*
+     * May be NULL. While secrets are masked, what each other ${} gives is noted in this object;
+     * when they are not, it is taken from there.
+     */
+    FlowValue *notes;
+    uint64_t max_cost; /* of one evaluation; 0 means FLOW_EXPR_MAX_COST */
 };
 
 /* A unit of cost is about the work of evaluating one term. */

@@ -37,6 +37,20 @@ bool flow_piece_is_masked(const FlowExpr *expr, const FlowScope *scope)
     return scope->masks_secrets && expr->reads_secrets;
 }
 
+bool flow_piece_eval(const FlowExpr *expr, FlowScope *scope, FlowValue **value, FlowError *error)
+{
+    if (flow_object_find(scope->notes, expr->source, value))
+    {
+        flow_value_retain(*value);
+        return true;
+    }
+    if (!flow_expr_eval(expr, scope, value, error))
+        return false;
+    if (scope->notes != NULL && scope->masks_secrets)
+        flow_object_set(scope->notes, expr->source, flow_value_retain(*value));
+    return true;
+}
+
 bool flow_piece_write(FlowBuffer *out, const FlowExpr *expr, FlowScope *scope, FlowError *error)
 {
     FlowValue *value;
@@ -44,7 +58,7 @@ bool flow_piece_write(FlowBuffer *out, const FlowExpr *expr, FlowScope *scope, F
 
     if (flow_piece_is_masked(expr, scope))
         return flow_piece_write_literal(out, FLOW_SECRET_MASK, scope, error);
-    if (!flow_expr_eval(expr, scope, &value, error))
+    if (!flow_piece_eval(expr, scope, &value, error))
         return false;
     ok = flow_json_write_as_text(out, value, scope->limits, error);
     flow_value_release(value);

@@ -9,6 +9,9 @@
 /* True if `expr` is to be shown as FLOW_SECRET_MASK and not evaluated. */
 bool flow_piece_is_masked(const FlowExpr *expr, const FlowScope *scope);
 
+/* Evaluate one that is not masked, by way of the scope's notes. */
+bool flow_piece_eval(const FlowExpr *expr, FlowScope *scope, FlowValue **value, FlowError *error);
+
 /* Append what `expr` gives as it appears among text, or the mask. */
 bool flow_piece_write(FlowBuffer *out, const FlowExpr *expr, FlowScope *scope, FlowError *error);
 

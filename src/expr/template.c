@@ -154,7 +154,7 @@ static bool render_string(Rendering *rendering, const FlowTemplate *template, Fl
     bool ok;
 
     if (template->kind == TEMPLATE_EXPRESSION && !flow_piece_is_masked(pieces->exprs[0], scope))
-        return flow_expr_eval(pieces->exprs[0], scope, result, rendering->error);
+        return flow_piece_eval(pieces->exprs[0], scope, result, rendering->error);
     if (template->kind == TEMPLATE_URL)
         ok = flow_pieces_join_url(&text, pieces, scope, rendering->error);
     else

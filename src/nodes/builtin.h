@@ -13,6 +13,7 @@ extern const FlowNodeType flow_node_end;
 extern const FlowNodeType flow_node_flow;
 extern const FlowNodeType flow_node_http;
 extern const FlowNodeType flow_node_if;
+extern const FlowNodeType flow_node_input;
 extern const FlowNodeType flow_node_loop;
 extern const FlowNodeType flow_node_manual;
 extern const FlowNodeType flow_node_output;

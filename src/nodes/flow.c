@@ -1,8 +1,8 @@
 /*
  * flow: start another flow, and unless told not to, wait for its end.
  *
- * The visit's state is the child's id. When the node is tried again, a child that failed goes on
- * from where it did, so that what it has done is not done twice.
+ * The visit's state is the child's id. When the node is tried again, a child that failed or was
+ * called off goes on from where it did, so that what it has done is not done twice.
  */
 #include "engine/keeper.h"
 #include "engine/orders.h"
@@ -12,6 +12,7 @@
 /* Deeper children are begun by a worker, which keeps the stack short and leaves room for SQL. */
 #define INLINE_NESTING (FLOW_MAX_NESTING / 2)
 #define MAX_DEPTH 10000
+#define UNDO_POLL_INTERVAL FLOW_SECOND
 
 typedef struct Subflow
 {
@@ -118,6 +119,14 @@ static bool resume_child(FlowPath *path, FlowOutcome *outcome, bool *resumed, Fl
         return true;
     if (!flow_run_open(run->engine, id, true, pace_for_child(run, true), &child, error))
         return error->code == FLOW_ERROR_UNKNOWN_INSTANCE;
+
+    /* Neither it nor another may begin before its undo is over. */
+    if ((*resumed = child->instance.status == FLOW_UNDOING))
+    {
+        outcome->status = FLOW_PENDING;
+        outcome->wait = (FlowWait){.lane = FLOW_LANE_RUN, .until = run->now + UNDO_POLL_INTERVAL};
+        return flow_run_close(child, true, error);
+    }
 
     /* An operator may have retried the child itself: then it has resolved, or is on its way. */
     can_retry = child->ledger.wreck != 0 && flow_run_refuses_retry(child) == NULL;

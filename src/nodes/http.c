@@ -99,14 +99,16 @@ static FlowValue *new_idempotency_key(FlowPath *path)
 static bool describe_request(FlowPath *path, FlowError *error)
 {
     FlowVisit *visit = &path->visit;
+    FlowPathScope scope = path->scope;
     FlowValue *frozen = NULL;
     FlowDuration timeout;
 
     flow_value_replace(&visit->state, NULL);
-    if (!flow_http_render(visit->node, &path->scope.base, &visit->input, error) ||
+    if (visit->node->reads_secrets)
+        scope.base.notes = flow_run_lend(path->run, flow_object_new());
+    if (!flow_http_render(visit->node, &scope.base, &visit->input, error) ||
         !flow_path_timeout(path, &timeout, error) ||
-        (visit->node->reads_secrets &&
-         !flow_scope_freeze(&path->scope, visit->node, &frozen, error)))
+        (visit->node->reads_secrets && !flow_scope_freeze(&scope, visit->node, &frozen, error)))
         return false;
     flow_value_replace(&visit->state, flow_object_new());
     flow_object_set(visit->state, "key", new_idempotency_key(path));

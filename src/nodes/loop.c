@@ -129,7 +129,8 @@ static void decide_on(FlowPath *path, FlowStatus status, const FlowValue *cause,
 {
     FlowOutcome outcome = {0};
 
-    flow_member_keep(flow_outcome_fail(&outcome, status, error), "cause", cause);
+    flow_outcome_fail(&outcome, status, error);
+    flow_outcome_set_cause(&outcome, cause);
     flow_outcome_complete(&outcome, path->visit.node);
     flow_value_replace(&path->visit.fan->verdict, outcome.result);
 }
@@ -139,7 +140,6 @@ static void judge_failure(FlowPath *path, const FlowValue *failure, FlowError *e
     const Loop *config = path->visit.node->config;
     const FlowValue *most = flow_object_get(path->visit.input, "max_failures");
     FlowFan *fan = path->visit.fan;
-    FlowValue *cause;
 
     if (config->policy == POLICY_FAIL)
         flow_value_replace(&fan->verdict, flow_value_retain(failure));
@@ -147,27 +147,57 @@ static void judge_failure(FlowPath *path, const FlowValue *failure, FlowError *e
     if (most == NULL || (double)fan->failed <= flow_number_to_double(most))
         return;
 
-    /* One level of causes is kept, however loops nest. */
-    cause = flow_run_lend(path->run, flow_object_new_copy(failure));
-    flow_object_remove(cause, "cause");
     flow_error_set(error, FLOW_ERROR_TOO_MANY_FAILURES, "%" PRId64 " rounds failed", fan->failed);
-    decide_on(path, FLOW_FAILED, cause, error);
+    decide_on(path, FLOW_FAILED, failure, error);
 }
 
+static void log_failure(FlowPath *path, FlowBranchEnd end, FlowError *error)
+{
+    judge_failure(path, end.result, error);
+    end.result = NULL;
+    flow_fan_log(path->visit.fan, end);
+}
+
+/* The round counts as failed. Its wreck is at its end, so trying again only collects again. */
+static bool fail_to_collect(FlowPath *path, FlowPath *round, FlowError *error)
+{
+    FlowBranchEnd end = {.branch = round->branch, .status = FLOW_ERRORED};
+    FlowOutcome outcome = {0};
+
+    if (!flow_outcome_catch(&outcome, path->run, path->visit.node, error))
+        return false;
+    flow_outcome_complete(&outcome, path->visit.node);
+    end.result = flow_run_lend(path->run, outcome.result);
+    path->visit.fan->done--;
+    path->visit.fan->failed++;
+    if (!flow_path_wreck(round, false, &end.wreck, error))
+        return false;
+    log_failure(path, end, error);
+    return true;
+}
+
+/* Results that are too large end the loop now, not once all of them have been read back. */
 static bool collect(FlowPath *path, FlowPath *round, FlowBranchEnd end, FlowError *error)
 {
     const Loop *config = path->visit.node->config;
-    FlowValue *value = NULL;
+    FlowJsonLimits limits = path->scope.base.limits;
+    FlowFan *fan = path->visit.fan;
+    FlowValue *value;
+    size_t bytes = 0;
 
     if (!flow_render_field(&round->scope.base, "collect", config->collected, &value, error))
-    {
-        if (flow_error_is_fault(error))
-            return false;
-        decide_on(path, FLOW_ERRORED, NULL, error);
-    }
+        return fail_to_collect(path, round, error);
     if (config->collected != NULL)
         end.result = flow_run_lend(path->run, value);
-    flow_fan_log(path->visit.fan, end);
+    if (!flow_json_measure(end.result, 2, limits, &bytes, error))
+        return fail_to_collect(path, round, error);
+    flow_fan_log(fan, end);
+    fan->weight += (int64_t)bytes;
+    if (fan->weight <= (int64_t)limits.bytes)
+        return true;
+    flow_json_fail_size(limits, error);
+    flow_error_set_context(error, "the collected results");
+    decide_on(path, FLOW_ERRORED, NULL, error);
     return true;
 }
 
@@ -177,15 +207,12 @@ static bool branch_ended(FlowPath *path, FlowPath *round, FlowBranchEnd end, Flo
 
     if (flow_object_size(config->condition_names) > 0)
     {
-        flow_results_forget(&round->results, FLOW_NAME_LAST);
         flow_value_replace(&path->visit.state, flow_object_new());
         flow_results_save(&round->results, config->condition_names, path->visit.state);
     }
     if (end.status == FLOW_RESOLVED)
         return !config->collects || collect(path, round, end, error);
-    judge_failure(path, end.result, error);
-    end.result = NULL;
-    flow_fan_log(path->visit.fan, end);
+    log_failure(path, end, error);
     return true;
 }
 

@@ -82,6 +82,7 @@ static void compile(FlowBuilder *builder, FlowNode *node)
     config->mode = (Mode)flow_field_choice(builder, "mode", mode_names, MODE_SINGLE);
     config->title = flow_field_checked(builder, "title", FLOW_OPTIONAL, check_title);
     config->details = flow_field_template(builder, "details", FLOW_OPTIONAL);
+    node->schema = flow_field_schema(builder, "schema");
     node->config = config;
 }
 
@@ -185,7 +186,8 @@ bool flow_manual_answer(FlowPath *path, const char *assignee, bool approved,
         if (strcmp(flow_member_text(flow_list_get(answers, i), "assignee"), assignee) == 0)
             return true;
     *counted = true;
-    if (!record_answer(path, assignee, approved, values, error))
+    if ((approved && !flow_node_check_schema(path->visit.node, values, NULL, error)) ||
+        !record_answer(path, assignee, approved, values, error))
         return false;
 
     /* A yes in `all`, or a no in `any`, decides only if it is the last answer. */
@@ -197,7 +199,7 @@ bool flow_manual_answer(FlowPath *path, const char *assignee, bool approved,
 
 const FlowNodeType flow_node_manual = {
     .name = "manual",
-    .keys = FLOW_KEYS("assignees", "mode", "title", "details"),
+    .keys = FLOW_KEYS("assignees", "mode", "title", "details", "schema"),
     .can_wait = true,
     .compile = compile,
     .run = run,

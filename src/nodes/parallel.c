@@ -28,6 +28,7 @@ static void compile(FlowBuilder *builder, FlowNode *node)
     Mode *mode = flow_build_alloc(builder, sizeof(Mode));
 
     *mode = (Mode)flow_field_choice(builder, "mode", mode_names, MODE_ALL);
+    node->has_losers = *mode == MODE_ANY || *mode == MODE_RACE;
     node->config = mode;
 }
 
@@ -122,7 +123,7 @@ static bool finish(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 static bool proceed(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 {
     FlowFan *fan = path->visit.fan;
-    bool needs_one = mode_of(path) == MODE_ANY || mode_of(path) == MODE_RACE;
+    bool needs_one = path->visit.node->has_losers;
     bool has_reruns = !flow_stack_is_empty(&fan->reruns);
     bool has_more = has_reruns || fan->opened < fan->count;
 

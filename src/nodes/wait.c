@@ -7,6 +7,7 @@
 static void compile(FlowBuilder *builder, FlowNode *node)
 {
     node->config = flow_field_checked(builder, "event", FLOW_OPTIONAL, flow_check_name);
+    node->schema = flow_field_schema(builder, "schema");
     node->valid = flow_field_expr(builder, "valid", FLOW_SEES_VALUE);
 }
 
@@ -25,7 +26,7 @@ static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 
 const FlowNodeType flow_node_wait = {
     .name = "wait",
-    .keys = FLOW_KEYS("event", "valid"),
+    .keys = FLOW_KEYS("event", "schema", "valid"),
     .can_wait = true,
     .takes_results = true,
     .compile = compile,

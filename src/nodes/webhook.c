@@ -8,6 +8,7 @@ static void compile(FlowBuilder *builder, FlowNode *node)
 {
     node->config = flow_field_expr(builder, "auth", FLOW_ON_ARRIVAL | FLOW_SEES_SECRETS);
     builder->graph->uses_network = true;
+    node->schema = flow_field_schema(builder, "schema");
     node->valid = flow_field_expr(builder, "valid", FLOW_SEES_VALUE);
 }
 
@@ -23,7 +24,7 @@ static bool run(FlowPath *path, FlowOutcome *outcome, FlowError *error)
 
 const FlowNodeType flow_node_webhook = {
     .name = "webhook",
-    .keys = FLOW_KEYS("auth", "valid"),
+    .keys = FLOW_KEYS("auth", "schema", "valid"),
     .can_wait = true,
     .takes_results = true,
     .takes_callbacks = true,

@@ -59,7 +59,7 @@ static void compile_set(FlowSchemaCompiler *compiler, FlowRule *rule, bool is_li
     for (size_t i = 0; i < count; i++)
     {
         set->entries[i] = entry_for(is_list ? flow_list_get(rule->argument, i) : rule->argument, i);
-        set->types |= flow_type_of(set->entries[i].value);
+        set->types |= flow_schema_type_of(set->entries[i].value);
     }
     set->count = count;
     qsort(set->entries, count, sizeof(Entry), compare_entries);

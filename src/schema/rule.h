@@ -133,7 +133,7 @@ struct FlowSchema
     } search;
 };
 
-FlowTypes flow_type_of(const FlowValue *value);
+FlowTypes flow_schema_type_of(const FlowValue *value);
 
 /* The rule for that keyword, or NULL. */
 const FlowRule *flow_schema_find_rule(const FlowSchema *schema, const char *keyword);

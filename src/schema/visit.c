@@ -18,7 +18,7 @@
 
 #define MARKS_PER_WORD 64
 
-FlowTypes flow_type_of(const FlowValue *value)
+FlowTypes flow_schema_type_of(const FlowValue *value)
 {
     static const FlowTypes types[] = {
         [FLOW_NULL] = TYPE_NULL,     [FLOW_BOOL] = TYPE_BOOLEAN, [FLOW_NUMBER] = TYPE_FRACTION,
@@ -172,7 +172,7 @@ static FlowVisit child_of(FlowVisit *parent, const FlowSchema *schema, const Flo
         .value = value,
         .reports = parent->reports,
         .depth = parent->depth + 1,
-        .type = value == parent->value ? parent->type : flow_type_of(value),
+        .type = value == parent->value ? parent->type : flow_schema_type_of(value),
     };
 }
 
@@ -227,7 +227,7 @@ bool flow_schema_check(const FlowSchema *schema, const FlowValue *value, FlowVal
                        .schema = schema,
                        .value = value,
                        .reports = true,
-                       .type = flow_type_of(value)};
+                       .type = flow_schema_type_of(value)};
 
     (void)run(&visit, NULL);
 

@@ -79,6 +79,7 @@ const FlowExpr *flow_field_expr(FlowBuilder *builder, const char *key, unsigned 
 const FlowTemplate *flow_field_template(FlowBuilder *builder, const char *key, unsigned flags);
 const FlowTemplate *flow_field_url(FlowBuilder *builder, const char *key, unsigned flags);
 FlowPieces flow_field_pieces(FlowBuilder *builder, const char *key, unsigned flags);
+const FlowSchema *flow_field_schema(FlowBuilder *builder, const char *key);
 FlowSpan flow_field_span(FlowBuilder *builder, const char *key);
 
 /* A template whose value `check` must accept; a constant one is tried now. */

@@ -176,6 +176,20 @@ FlowPieces flow_field_pieces(FlowBuilder *builder, const char *key, unsigned fla
     return pieces;
 }
 
+const FlowSchema *flow_field_schema(FlowBuilder *builder, const char *key)
+{
+    const FlowValue *value = fetch(builder, key, FLOW_OPTIONAL);
+    const FlowSchema *schema;
+    FlowError error;
+
+    if (value == NULL)
+        return NULL;
+    schema = flow_schema_compile(&builder->graph->arena, value, &error);
+    if (schema == NULL)
+        report(builder, key, &error);
+    return schema;
+}
+
 FlowSpan flow_field_span(FlowBuilder *builder, const char *key)
 {
     FlowSpan span = {flow_field_template(builder, key, FLOW_OPTIONAL), FLOW_NEVER};

@@ -5,6 +5,7 @@
 #define FLOW_ENGINE_GRAPH_GRAPH_H
 
 #include "engine/host.h"
+#include "schema/schema.h"
 
 #define FLOW_MAX_NODES 10000
 #define FLOW_MAX_EDGES 50000
@@ -87,9 +88,10 @@ struct FlowNode
 
     bool background;
     FlowSpan timeout;
-    const FlowRetry *retry; /* may be NULL */
-    const FlowLimit *limit; /* may be NULL */
-    const FlowExpr *valid;  /* tests what is delivered; may be NULL */
+    const FlowRetry *retry;   /* may be NULL */
+    const FlowLimit *limit;   /* may be NULL */
+    const FlowSchema *schema; /* that what it takes in must fit; may be NULL */
+    const FlowExpr *valid;    /* tests what is delivered; may be NULL */
 
     const char *const *handles; /* those that it may choose; ends in NULL; may be NULL */
     FlowEdges edges[FLOW_EDGE_KINDS];
@@ -99,7 +101,8 @@ struct FlowNode
     size_t data_reference_count;
     size_t outer_reference_count; /* of a loop's, those before the fields that see its rounds */
     bool reads_secrets;
-    bool is_read; /* some expression reads its result */
+    bool has_losers; /* it may resolve while branches of it have not */
+    bool is_read;    /* some expression reads its result */
 
     const char *history_label; /* its id and its type, as JSON */
     FlowValue *live_names;     /* see flow_graph_live_names() */

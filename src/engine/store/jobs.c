@@ -116,18 +116,16 @@ bool flow_store_get_branch_jobs(FlowHost *host, FlowArena *arena, int64_t parent
 }
 
 /* In both, "+ 0" keeps the planner from walking the primary key in search of a match. */
-bool flow_store_next_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
-                         int64_t after, FlowJobRow *row, FlowError *error)
+bool flow_store_get_jobs_on(FlowHost *host, FlowArena *arena, int64_t instance_id,
+                            const char *topic, FlowJobRows *jobs, FlowError *error)
 {
-    static const FlowStatement next = {
-        SELECT_JOBS "WHERE instance_id = $1 AND topic = $2 AND id + 0 > $3 ORDER BY id + 0 "
-                    "LIMIT 1 {lock}"};
+    static const FlowStatement get = {SELECT_JOBS
+                                      "WHERE instance_id = $1 AND topic = $2 ORDER BY id + 0"};
     FlowRows rows = {.arena = arena};
 
-    if (!EXECUTE(host, &next, &rows, error, int_datum(instance_id), text_datum(topic),
-                 int_datum(after)))
+    if (!EXECUTE(host, &get, &rows, error, int_datum(instance_id), text_datum(topic)))
         return false;
-    flow_store_read_only_job(&rows, row);
+    flow_store_read_jobs(&rows, jobs);
     return true;
 }
 

@@ -10,7 +10,7 @@
 #include "engine/host.h"
 #include "engine/status.h"
 
-/* A version of a flow. It never changes. */
+/* A version of a flow. */
 typedef struct FlowDefinitionRow
 {
     int64_t id;
@@ -191,9 +191,9 @@ bool flow_store_get_open_jobs(FlowHost *host, FlowArena *arena, int64_t instance
 bool flow_store_get_branch_jobs(FlowHost *host, FlowArena *arena, int64_t parent_id,
                                 FlowJobRows *rows, FlowError *error);
 
-/* The oldest job on `topic` whose id is above `after`; and the newest of all. */
-bool flow_store_next_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
-                         int64_t after, FlowJobRow *row, FlowError *error);
+/* The jobs on `topic`, the oldest first; and only the newest. */
+bool flow_store_get_jobs_on(FlowHost *host, FlowArena *arena, int64_t instance_id,
+                            const char *topic, FlowJobRows *rows, FlowError *error);
 bool flow_store_last_job(FlowHost *host, FlowArena *arena, int64_t instance_id, const char *topic,
                          FlowJobRow *row, FlowError *error);
 
