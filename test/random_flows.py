@@ -43,6 +43,7 @@ class Case:
         self.logs = set()  # the nodes that log their visits
         self.undos = {}  # for a node, the first of its undo branch, which logs
         self.doomed = set()  # the waits with a short time-out
+        self.overlapping = set()  # the background nodes that other branches may overtake
         self.events = {}  # for a wait, the signal that it takes
         self._random = random.Random(self.name)
         self._count = 0
@@ -114,6 +115,8 @@ class Case:
         if self._may_use_workers(site):
             if self._chance(0.12):
                 data["background"] = True
+                if site.is_concurrent:
+                    self.overlapping.add(node["id"])
             if is_answered and self._chance(0.15):
                 data["timeout"] = self._moment()
                 self.doomed.add(node["id"])

@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from itertools import combinations
 
 from harness.database import UNFINISHED, Error
 from harness.support import DEADLINE
@@ -33,6 +34,8 @@ def prepare(db):
     db.sql(f"CREATE TABLE visits (id {key} PRIMARY KEY, instance bigint, node text, place text)")
     db.sql("CREATE INDEX visits_of_instance ON visits (instance)")
     db.sql("CREATE TABLE repairs (name text PRIMARY KEY)")
+    if db.host == "postgres":
+        db.sql("SET log_min_messages = fatal")  # refused moves would bury a failure's report
     db.start_workers()
     return db
 
@@ -48,7 +51,6 @@ class Play:
         self.retries = 2
         # Once an instance has resolved, its visits so far are past undoing.
         self.kept_steps = Counter()
-        self.kept_visits = {}
 
     def run(self):
         self.db.sql("DELETE FROM repairs")
@@ -175,7 +177,6 @@ class Play:
         if rows[0]["status"] == "resolved":
             self.read()
             self.kept_steps = resolved_steps(self, self.top)
-            self.kept_visits = {v["id"] for v in self.visits if v["instance"] == self.top}
         return self.control("flow_retry", self.top, may_refuse=True) is True
 
 
@@ -230,12 +231,12 @@ def check_undos(play, instance, visits):
     require(Counter(node for node, _ in done) == owed, "the wrong visits were undone",
             f"{instance['input']} is {instance['status']}, owed {dict(+owed)} and undid {done}")
 
-    # The log tells when the visits to sql nodes resolved.
-    order = [(v["node"], v["place"]) for v in visits
-             if v["node"] in undos and v["id"] not in play.kept_visits]
-    backwards = [visit for visit in done if visit[0] in play.case.logs]
-    require(not owed.total() or backwards == order[::-1], "undos ran out of order",
-            f"did {order} and undid {backwards}")
+    # The log tells when the visits to sql nodes resolved. A background statement runs before its
+    # instance is locked, so it may resolve after rows that other branches logged later.
+    logged = {(visit["node"], visit["place"]): visit["id"] for visit in visits}
+    for newer, older in combinations([visit for visit in done if visit in logged], 2):
+        require(logged[newer] > logged[older] or newer[0] in play.case.overlapping,
+                "undos ran out of order", f"{newer} was both done and undone before {older}")
 
 
 def outline(value):

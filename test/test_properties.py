@@ -39,7 +39,8 @@ def reporting(play):
     except (Violation, Error) as error:
         print(*describe(play.case), "The last moves:", *play.moves[-20:], sep="\n")
         seed = play.case.seed
-        pytest.fail(f"FLOWENGINE_SEEDS={seed}-{seed} on {play.db.host}: {error}", pytrace=False)
+        raise pytest.fail.Exception(f"FLOWENGINE_SEEDS={seed}-{seed} on {play.db.host}: {error}",
+                                    pytrace=False) from None
 
 
 def played(db, case):
