@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from harness.support import loads
 
 ROOT = Path(__file__).parent.parent
