@@ -234,7 +234,7 @@ void registry_attach(void)
     LWLockRelease(AddinShmemInitLock);
     RegisterXactCallback(end_transaction, NULL);
     registry = shared;
-    pending_summons = !IsBackgroundWorker;
+    pending_summons = MyBgworkerEntry == NULL;
 }
 
 bool registry_join_as_launcher(void)
