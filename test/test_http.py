@@ -7,13 +7,13 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.client import parse_headers
 from urllib.parse import urlencode
 
 import pytest
 
-from flows import count, define, edge, node, start_many, wait_for_all
+from flows import count, define, edge, node, private, start_many, wait_for_all
 from harness.mock import Mock, Response, send
 from harness.support import DEADLINE, ROOT, dumps, wait_until
 
@@ -292,3 +292,29 @@ def test_a_callback_that_cannot_be_stored_is_refused_and_the_url_stays_open(db):
     for body, status in bodies.items():
         assert send(url, body, headers={"content-type": "application/json"}).status == status
     assert db.steps(instance)[-1]["output"]["body"] == {}
+
+
+@pytest.mark.settings(max_value_bytes=2000)
+def test_raising_the_limit_on_values_reaches_a_running_listener(db):
+    define(db, "f", node("url", "output", value="${callback_url('hook')}"), node("hook", "webhook"))
+    db.listen()
+    instance = db.call("flow_start", "f", {})
+    url, body = db.call("flow_output", instance), {"text": "x" * 5000}
+    assert send(url, body).status == 413
+    db.set(max_value_bytes=20_000)
+
+    def is_accepted():
+        with suppress(OSError):  # the listener closes for a moment
+            return send(url, body).status == 202
+
+    wait_until(is_accepted, what="the listener to take a larger call")
+    assert db.steps(instance)[-1]["output"]["body"] == body
+
+
+def test_a_request_with_a_secret_does_not_copy_the_input_into_its_job(db, mock):
+    db.stop_workers()
+    db.call("flow_set_secret", "key", "sesame123")
+    define(db, "f", node("get", "http", url=mock.url + "/${input.shop}",
+                         headers={"Authorization": "Bearer ${secrets.key}"}))
+    db.call("flow_start", "f", {"shop": "a", "items": list(range(10_000))})
+    assert db.value(f"SELECT length(state) FROM {private(db, 'jobs')} WHERE node = 'get'") < 1000

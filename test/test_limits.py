@@ -101,3 +101,15 @@ def test_the_rows_written_do_not_grow_with_the_steps_taken(db):
                   edge("add", "e", "else")], start="add")
     assert rows_written(1) == rows_written(500) == 1
     assert count(db, "flow_steps") == 503
+
+
+def test_a_collected_value_that_is_too_deep_fails_the_loop_and_not_the_caller(db):
+    template = "${nodes.w}"
+    for _ in range(20):
+        template = [template]
+    define(db, "f", node("l", "loop", over="2", collect=template), node("w", "wait"),
+           edges=[edge("l", "w", "branch")])
+    instance = db.call("flow_start", "f", {})
+    assert db.call("flow_resume", db.pending_job(instance, "w"), nested(98))
+    error = db.instance(instance)["error"]
+    assert (error["status"], error["code"], error["node"]) == ("error", "limit_exceeded", "l")

@@ -232,3 +232,10 @@ def test_an_acknowledged_callback_is_durable_even_where_commits_are_asynchronous
         crash(lazy)
         assert lazy.instance(instance)["status"] == "resolved"
         assert lazy.value("SELECT count(*) FROM payments") == count
+
+
+def test_a_signal_is_durable_even_where_commits_are_asynchronous(lazy):
+    instance = start(lazy, "f", node("w", "wait", event="paid"))
+    assert lazy.call("flow_signal", instance, "paid", 7) == "delivered"
+    crash(lazy)
+    assert lazy.call("flow_output", instance) == 7

@@ -296,3 +296,14 @@ def test_a_deferred_constraint_fails_its_own_instance_and_no_other_in_the_batch(
     assert (failed["input"], failed["error"]["code"]) == (7, "commit_failed")
     assert "children_id_fkey" in failed["error"]["message"]
     assert pg.sql("SELECT id FROM children ORDER BY id") == pg.sql("TABLE parents ORDER BY id")
+
+
+def test_a_list_binds_as_an_array_where_one_is_needed(pg):
+    among = "SELECT id FROM generate_series(1, 4) AS id WHERE id = ANY(${v}) ORDER BY id"
+    for ids, found in ([3, 1, 9], [1, 3]), ([2, None], [2]), ([], []), (None, []):
+        assert rows(pg, among, ids) == [{"id": n} for n in found]
+    texts = ['say "hi"', "it's", "a,b", "{c}", "back\\slash", "NULL", "", None]
+    for value in texts, []:
+        assert rows(pg, "SELECT ${v}::text[] AS v", value) == [{"v": value}]
+    among = "SELECT s FROM (VALUES ('a'), ('b'), ('a,b')) AS t (s) WHERE s = ANY(${v})"
+    assert rows(pg, among, ["a,b"]) == [{"s": "a,b"}]

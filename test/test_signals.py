@@ -187,3 +187,26 @@ def test_a_worker_that_wants_a_callers_row_gives_up_the_root_to_that_caller(pg):
     caller.sql("COMMIT")
     assert wait_for_all(pg) == {"resolved": 3}
     assert numbers(pg) == [11]
+
+
+@pytest.mark.settings(inline_steps=10_000)
+def test_a_signal_reads_each_waiter_once(db):
+    def cost(waiters):
+        """The rows that PostgreSQL reads, or the hundreds of instructions that SQLite runs."""
+        instance = db.call("flow_start", "f", waiters)
+        read = ("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_all_tables"
+                " WHERE relid = '_flowengine.jobs'::regclass")
+        ticks = []
+        db.begin()
+        if db.host == "sqlite":
+            db.connection.set_progress_handler(lambda: ticks.append(1), 100)
+        before = 0 if db.host == "sqlite" else db.value(read)
+        assert db.call("flow_signal", instance, "paid", waiters - 1) == "delivered"
+        after = len(ticks) if db.host == "sqlite" else db.value(read)
+        db.sql("COMMIT")
+        return after - before
+
+    define(db, "f", node("l", "loop", over="input", concurrency=1000),
+           node("w", "wait", event="paid", valid="value == item"), edges=[edge("l", "w", "branch")])
+    few = cost(100)
+    assert 0 < cost(400) < 8 * few

@@ -291,3 +291,17 @@ def test_sqlite3_close_succeeds_with_cached_statements_and_a_worker(tmp_path):
                    "SELECT flow_await(flow_start('f'), 10)")
     assert (result.stdout.split(), result.stderr) == (["wal", "1", "1", "resolved"], "")
     assert not (tmp_path / "app.db-wal").exists()
+
+
+def test_ids_do_not_come_again_after_a_drop_and_reopening(tmp_path):
+    def run_and_drop():
+        with closing(SQLite(tmp_path / "flows.db")) as db:
+            define(db, "f", node("w", "wait"))
+            instance = db.call("flow_start", "f", {})
+            job = db.pending_job(instance, "w")
+            db.call("flow_resume", job)
+            db.call("flow_drop", "f")
+            return instance, job
+
+    first = run_and_drop()
+    assert min(run_and_drop()) > max(first)
