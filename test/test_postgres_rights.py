@@ -134,3 +134,16 @@ def test_a_role_cannot_drop_or_disable_the_version_that_another_added(pg, ana):
     define(log_in(pg, "lead", ana.user), "f", node("v", "wait"))
     assert refusal(ana, "flow_drop", "f") == "permission_denied"
     assert refusal(ana, "flow_disable", "f") == "permission_denied"
+
+
+def test_a_large_object_that_one_flow_opened_is_closed_for_the_next_in_the_batch(pg, ana, bo):
+    pg.stop_workers()
+    secret = ana.value("SELECT lo_from_bytea(0, 'for ana only')")
+    define(ana, "opens", query("q", f"SELECT lo_open({secret}, 262144)"))
+    define(bo, "reads", query("q", "SELECT loread(0, 100)"))
+    readers = []
+    for _ in range(5):
+        ana.call("flow_start", "opens", {}, {"background": True})
+        readers.append(bo.call("flow_start", "reads", {}, {"background": True}))
+    pg.start_workers()
+    assert [pg.finished(each)["status"] for each in readers] == ["error"] * 5

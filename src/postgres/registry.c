@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
@@ -27,6 +29,8 @@ typedef struct Slot
 {
     Oid database; /* invalid in a free slot */
     int number;
+    pid_t pid;
+    int64_t job_id;
     Latch *latch;
     FlowWakeups wakeups;
     bool has_lost_fellow;
@@ -286,7 +290,10 @@ bool registry_join(Oid database, int number)
     {
         my_slot = find_slot(InvalidOid, 0);
         if (my_slot != NULL)
-            *my_slot = (Slot){.database = database, .number = number, .latch = &MyProc->procLatch};
+            *my_slot = (Slot){.database = database,
+                              .number = number,
+                              .pid = MyProcPid,
+                              .latch = &MyProc->procLatch};
         else
             registry->lacks_slots = true;
     }
@@ -341,6 +348,40 @@ void registry_report_listener(bool is_listening, const char *address_or_problem)
     my_slot->is_listening = is_listening;
     strlcpy(my_slot->listener, address_or_problem, sizeof(my_slot->listener));
     SpinLockRelease(&registry->lock);
+}
+
+void registry_report_job(int64_t job_id)
+{
+    SpinLockAcquire(&registry->lock);
+    my_slot->job_id = job_id;
+    SpinLockRelease(&registry->lock);
+}
+
+static Slot copy_slot(int number)
+{
+    Slot copy = {0};
+    const Slot *slot;
+
+    SpinLockAcquire(&registry->lock);
+    slot = find_slot(MyDatabaseId, number);
+    if (slot != NULL)
+        copy = *slot;
+    SpinLockRelease(&registry->lock);
+    return copy;
+}
+
+int64_t registry_get_job(int number)
+{
+    return copy_slot(number).job_id;
+}
+
+/* A cancel that hits the helper's next job after all is a transient fault of that one. */
+void registry_cancel_job(int number, int64_t job_id)
+{
+    Slot helper = copy_slot(number);
+
+    if (helper.pid != 0 && helper.job_id == job_id)
+        (void)kill(helper.pid, SIGINT);
 }
 
 static void add_notice(FlowValue *notices, bool applies, const char *text)

@@ -56,4 +56,9 @@ void registry_leave(bool was_orderly, FlowTime next_job);
 void registry_take_news(FlowWakeups *wakeups, FlowDuty *duty);
 void registry_report_listener(bool is_listening, const char *address_or_problem);
 
+/* The job that a helper is on, or 0. Canceling does nothing if it has moved on. */
+void registry_report_job(int64_t job_id);
+int64_t registry_get_job(int number);
+void registry_cancel_job(int number, int64_t job_id);
+
 #endif

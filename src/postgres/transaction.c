@@ -9,18 +9,24 @@
 #include "commands/sequence.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
+#include "libpq/be-fsstubs.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/interrupt.h"
 #include "replication/syncrep.h"
 #include "storage/ipc.h"
 #include "storage/lock.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/portal.h"
 #include "utils/snapmgr.h"
 
 #include "postgres/host.h"
+#include "postgres/registry.h"
 #include "postgres/worker.h"
+
+/* After this a helper sees to other jobs, and queues for the lock again later. */
+#define LONG_LOCK_TIMEOUT "5s"
 
 volatile sig_atomic_t pg_in_transaction;
 bool pg_is_putting_back;
@@ -108,6 +114,7 @@ static void end_instance(void *patience)
 
     pg_run_within(*(FlowDuration *)patience, AfterTriggerFireDeferred);
     PortalHashTableDeleteAll();
+    AtEOXact_LargeObject(true);
     if ((MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0)
         ResetTempTableNamespace();
     pg_return_to(identity);
@@ -126,10 +133,32 @@ static bool isolate(FlowWorkerHost *host, FlowDuration patience, FlowError *erro
     return ok;
 }
 
+static void report_job(FlowWorkerHost *host, int64_t job_id)
+{
+    registry_report_job(job_id);
+}
+
+static void set_lock_timeout(void *is_long)
+{
+    set_config_option("lock_timeout", *(bool *)is_long ? LONG_LOCK_TIMEOUT : NULL, PGC_SUSET,
+                      PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+}
+
+static bool allow_lock_waits(FlowWorkerHost *host, bool allow, FlowError *error)
+{
+    return pg_guard(set_lock_timeout, &allow, error);
+}
+
 static void log_failure(FlowWorkerHost *host, const char *doing, const FlowError *error)
 {
     ereport(LOG, errmsg("flowengine worker failed in %s: %s", doing, error->message),
             error->hint[0] != '\0' ? errhint("%s", error->hint) : 0);
 }
 
-FlowWorkerHost pg_worker_host = {.transact = transact, .isolate = isolate, .log = log_failure};
+FlowWorkerHost pg_worker_host = {
+    .transact = transact,
+    .isolate = isolate,
+    .report_job = report_job,
+    .allow_lock_waits = allow_lock_waits,
+    .log = log_failure,
+};

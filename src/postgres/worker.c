@@ -24,6 +24,7 @@
 /* A worker leaves, and frees its slot, once it has been idle this long and nothing is near. */
 #define IDLE_TIME (10 * FLOW_SECOND)
 #define HELPER_START_INTERVAL FLOW_SECOND
+#define HELPER_WATCH_INTERVAL (200 * FLOW_MILLISECOND)
 
 #define SLOW_LANE FLOW_LANE_BIT(FLOW_LANE_SLOW)
 
@@ -36,6 +37,8 @@ typedef struct Process
     FlowTime busy_at;
     FlowTime helpers_started_at;
     bool lacks_helpers;
+    FlowTime next_watch;
+    int64_t helpers_jobs[FLOW_MAX_WORKERS]; /* at the latest watch */
 
     /* For the registry, once it leaves. */
     bool is_orderly;
@@ -155,6 +158,43 @@ static void start_helpers(FlowTime now)
         SetLatch(MyLatch);
 }
 
+static bool cancel_if_settled(void *helper, FlowError *error)
+{
+    static const FlowStatement claimed = {"SELECT true FROM @jobs WHERE id = $1 AND worker = $2"};
+    int number = *(int *)helper;
+    FlowDatum claim[] = {{.integer = process.helpers_jobs[number]}, {.integer = number}};
+    FlowArena scratch = {0};
+    FlowRows rows = {.arena = &scratch};
+    bool ok = pg_host.execute(&pg_host, &claimed, claim, lengthof(claim), &rows, error);
+
+    if (ok && rows.count == 0)
+        registry_cancel_job(number, process.helpers_jobs[number]);
+    flow_arena_free(&scratch);
+    return ok;
+}
+
+/* A helper is busy if it is on the same job as at the last watch. It cannot see that job end. */
+static void watch_helpers(FlowTime now)
+{
+    FlowError ignored;
+
+    if (now < process.next_watch)
+        return;
+    process.next_watch = now + HELPER_WATCH_INTERVAL;
+    process.duty.helpers_are_busy = true;
+    for (int number = LEADER + 1; number < FLOW_MAX_WORKERS; number++)
+    {
+        bool is_alive = (process.duty.living & (1U << number)) != 0;
+        int64_t job_id = is_alive ? registry_get_job(number) : 0;
+
+        if (job_id != 0 && job_id == process.helpers_jobs[number])
+            pg_worker_host.transact(&pg_worker_host, false, cancel_if_settled, &number, &ignored);
+        else if (is_alive || (number < pg_settings.workers && !process.lacks_helpers))
+            process.duty.helpers_are_busy = false;
+        process.helpers_jobs[number] = job_id;
+    }
+}
+
 static bool find_prepared(void *found, FlowError *error)
 {
     static const FlowStatement any = {
@@ -171,6 +211,7 @@ static bool find_prepared(void *found, FlowError *error)
 static bool is_idle(FlowTime now)
 {
     if (flow_worker_served(process.worker) != process.served ||
+        (process.number == LEADER && flow_worker_saw_due_job(process.worker)) ||
         flow_worker_next_job(process.worker) < now + IDLE_TIME)
         process.busy_at = now;
     process.served = flow_worker_served(process.worker);
@@ -259,12 +300,19 @@ static void serve(void)
         }
         registry_take_news(&wakeups, &process.duty);
         choose_lanes();
+        if (process.number == LEADER)
+            watch_helpers(flow_clock_now());
         next_turn = flow_worker_turn(process.worker, process.duty, &wakeups);
         if (process.number == LEADER)
         {
             report_listener();
             start_helpers(flow_clock_now());
+            if (has_helpers() ||
+                flow_clock_now() - process.helpers_started_at < HELPER_START_INTERVAL)
+                next_turn = Min(next_turn, process.next_watch);
         }
+        else
+            registry_report_job(0);
         if (must_leave() || may_retire(flow_clock_now()))
             return;
         wait_until(next_turn);

@@ -3,8 +3,6 @@
 #define FIRST_BACK_OFF (2 * FLOW_MILLISECOND)
 #define LONGEST_BACK_OFF (500 * FLOW_MILLISECOND)
 
-#define HELPERS_HEAD_START (300 * FLOW_MILLISECOND)
-
 /* How far into a queue's ready items it looks for more of one instance. */
 #define GROUPING_DISTANCE 256
 
@@ -55,12 +53,10 @@ FlowQueue *flow_agenda_queue(FlowAgenda *agenda, FlowQueueId id)
     return queue;
 }
 
-void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup, FlowTime now)
+void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup)
 {
     FlowQueue *queue = flow_agenda_queue(agenda, wakeup.queue);
 
-    if (queue->from == FLOW_NEVER)
-        queue->left_until = flow_max(queue->left_until, now + HELPERS_HEAD_START);
     queue->from = flow_min(queue->from, wakeup.turn);
     queue->is_news = true;
 }
@@ -167,6 +163,26 @@ void flow_agenda_recall(FlowAgenda *agenda, FlowTime now)
             flow_agenda_add_ready(agenda, item, false);
         }
     }
+}
+
+static bool has_job(const FlowItems *items, int64_t job_id)
+{
+    const FlowItem *item;
+
+    TAILQ_FOREACH (item, items, link)
+        if (item->job_id == job_id)
+            return true;
+    return false;
+}
+
+bool flow_agenda_has_job(const FlowAgenda *agenda, int64_t job_id)
+{
+    const FlowQueue *queue;
+
+    TAILQ_FOREACH (queue, &agenda->rotation, in_rotation)
+        if (has_job(&queue->ready, job_id))
+            return true;
+    return has_job(&agenda->in_flight, job_id) || has_job(&agenda->postponed, job_id);
 }
 
 FlowItem *flow_agenda_peek(const FlowAgenda *agenda)

@@ -41,11 +41,12 @@ typedef struct FlowItems FlowItems;
 typedef struct FlowQueue
 {
     FlowQueueId id;
-    int64_t from;        /* no unclaimed job is known to stand before this turn */
-    int64_t held;        /* its items, wherever they are */
-    bool is_news;        /* work has been noted in it since someone last looked */
-    FlowTime left_until; /* see slow.c */
-    FlowItems ready;     /* those that a batch can take */
+    int64_t from;           /* no unclaimed job is known to stand before this turn */
+    int64_t held;           /* its items, wherever they are */
+    bool is_news;           /* work has been noted in it since someone last looked */
+    FlowTime left_until;    /* see slow.c */
+    FlowTime resting_until; /* after a claim from it has failed */
+    FlowItems ready;        /* those that a batch can take */
     TAILQ_ENTRY(FlowQueue) in_rotation;
     UT_hash_handle hh;
 } FlowQueue;
@@ -73,7 +74,7 @@ void flow_agenda_free(FlowAgenda *agenda);
 FlowQueue *flow_agenda_queue(FlowAgenda *agenda, FlowQueueId id);
 
 /* Note that there is work at that place. */
-void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup, FlowTime now);
+void flow_agenda_note(FlowAgenda *agenda, FlowWakeup wakeup);
 
 /* Put the queue behind all others, in the order in which they are claimed from. */
 void flow_agenda_send_back(FlowAgenda *agenda, FlowQueue *queue);
@@ -95,6 +96,9 @@ void flow_agenda_postpone(FlowAgenda *agenda, FlowItem *item, FlowTime now);
 
 /* Make the postponed items ready whose time has come. */
 void flow_agenda_recall(FlowAgenda *agenda, FlowTime now);
+
+/* Is there an item for that job? It looks at them all. */
+bool flow_agenda_has_job(const FlowAgenda *agenda, int64_t job_id);
 
 /* The item whose turn it is, or NULL. */
 FlowItem *flow_agenda_peek(const FlowAgenda *agenda);

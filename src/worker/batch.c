@@ -3,9 +3,9 @@
  *
  * An item whose instance is locked, or that meets a transient fault, is tried again a little later;
  * it stays claimed, and a response stays in memory. For any other failure the batch is taken apart
- * until the item that causes it runs alone. That item is then applied without running a node, which
- * saves its result and leaves the next node to a job of its own; and when such a job fails alone,
- * the failure is recorded on its instance.
+ * until the item that causes it runs alone. That item is then applied without running any further
+ * node, which saves its result and leaves the next node to a job of its own; and when that fails
+ * too, the failure is recorded on its instance.
  *
  * A transient fault is mostly a wait that was cut short: for a lock, or for a deferred trigger. So
  * a worker that has helpers does not wait again, and leaves that item's SQL to them.
@@ -42,8 +42,6 @@ typedef struct Batch
 static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
 {
     FlowPace pace = flow_pace_inline(worker->engine->host);
-    bool is_resumption =
-        item->queue->id.lane == FLOW_LANE_RUN || item->queue->id.lane == FLOW_LANE_SLOW;
 
     pace.last_statement = worker->engine->statements + RUN_STATEMENTS;
     pace.until = flow_worker_now(worker) + RUN_TIME;
@@ -52,8 +50,10 @@ static FlowPace choose_pace(const FlowWorker *worker, const FlowItem *item)
     /* There is nobody to leave slow work to, and nothing that goes on beside it. */
     if (worker->duty.lanes == FLOW_ALL_LANES)
         pace.patience = FLOW_NEVER;
-    if (item->rollbacks > 0 && !is_resumption)
-        pace.steps = 0;
+
+    /* Only in the run lane is the item's own node still to run, as one step. */
+    if (item->rollbacks > 0)
+        pace.steps = item->queue->id.lane == FLOW_LANE_RUN ? 1 : 0;
     return pace;
 }
 
@@ -126,7 +126,6 @@ static void try_later(FlowWorker *worker, FlowItem *item)
 static void blame(FlowWorker *worker, FlowItem *item, const FlowError *error)
 {
     FlowError failure = *error;
-    int32_t lane = item->queue->id.lane;
 
     item->runs_alone = true;
     if (error->code == FLOW_FAULT_TRANSIENT)
@@ -137,7 +136,7 @@ static void blame(FlowWorker *worker, FlowItem *item, const FlowError *error)
         if (item->rollbacks < 3)
             worker->host->log(worker->host, "committing an instance's work", error);
         failure.code = FLOW_ERROR_COMMIT_FAILED;
-        if (item->rollbacks++ > 0 || lane == FLOW_LANE_RUN || lane == FLOW_LANE_SLOW)
+        if (item->rollbacks++ > 0)
             flow_item_set_failure(item, &failure);
     }
     try_later(worker, item);
@@ -190,14 +189,17 @@ void flow_worker_run_batch(FlowWorker *worker)
 
     if (item == NULL)
         return;
+    TAILQ_INIT(&batch.served);
+    TAILQ_INIT(&batch.serving);
     if (item->strikes > 0 && !item->has_new_strike &&
         !(item->has_new_strike = host->transact(host, true, add_strike, worker, &error)))
     {
         flow_worker_rest(worker, "counting a strike", &error);
+        flow_agenda_take(&worker->agenda, &batch.serving);
+        TAILQ_REMOVE(&batch.serving, item, link);
+        try_later(worker, item); /* its row may stay locked */
         return;
     }
-    TAILQ_INIT(&batch.served);
-    TAILQ_INIT(&batch.serving);
     if (!host->transact(host, true, fill_batch, &batch, &error))
         take_apart(&batch, &error);
     while ((item = TAILQ_FIRST(&batch.served)) != NULL)

@@ -26,6 +26,7 @@ typedef struct Round
     FlowArena arena;
     Claim *claims;
     size_t count;
+    FlowQueue *culprit; /* the queue from which a claim failed */
 } Round;
 
 /* A flow gets three quarters of what the others leave, so there is always room for one more. */
@@ -63,21 +64,21 @@ static bool has_any_untried_item(const FlowAgenda *agenda)
 static int64_t quota(const FlowWorker *worker, const FlowQueue *queue)
 {
     if (flow_worker_leaves_to_helpers(worker, queue))
-        return queue->held == 0;
+        return worker->duty.helpers_are_busy && queue->held == 0;
     if ((worker->duty.lanes & FLOW_LANE_BIT(queue->id.lane)) == 0)
         return 0;
     if (queue->id.lane == FLOW_LANE_REQUEST)
         return request_quota(worker, queue);
 
     /* One that is there for slow jobs takes them one by one, and leaves the next to its fellows. */
-    if (worker->duty.lanes == FLOW_LANE_BIT(FLOW_LANE_SLOW))
+    if (flow_worker_is_helper(worker))
         return !has_any_untried_item(&worker->agenda);
     return has_untried_item(queue) ? 0 : JOBS_AT_ONCE;
 }
 
 static FlowTime due_at(const FlowWorker *worker, const FlowQueue *queue)
 {
-    return flow_max(flow_queue_due_at(queue),
+    return flow_max(flow_max(flow_queue_due_at(queue), queue->resting_until),
                     flow_worker_leaves_to_helpers(worker, queue) ? queue->left_until : 0);
 }
 
@@ -181,8 +182,11 @@ static bool claim_all(void *context, FlowError *error)
         claim->queue = queue;
         if ((queue->id.lane == FLOW_LANE_REQUEST && !flow_worker_need_net(worker, error)) ||
             !claim_from(round, claim, limit, error))
+        {
+            round->culprit = queue;
             return false;
-        if (claim->jobs.count > 0 && worker->duty.lanes == FLOW_LANE_BIT(FLOW_LANE_SLOW))
+        }
+        if (claim->jobs.count > 0 && flow_worker_is_helper(worker))
             break;
     }
     return true;
@@ -210,18 +214,30 @@ static void discard(FlowWorker *worker, const Claim *claim)
         flow_item_free(&worker->agenda, claim->items[i]);
 }
 
-void flow_worker_claim(FlowWorker *worker)
+/* Returns false if one queue spoiled the round. That queue then rests. */
+static bool try_round(FlowWorker *worker, FlowTime now)
 {
-    Round round = {.worker = worker, .now = flow_worker_now(worker)};
+    Round round = {.worker = worker, .now = now};
     FlowError error;
     bool ok;
 
     if (flow_worker_next_claim(worker) > round.now)
-        return;
+        return true;
     ok = worker->host->transact(worker->host, true, claim_all, &round, &error);
     for (size_t i = 0; i < round.count; i++)
         (ok ? dispatch : discard)(worker, &round.claims[i]);
-    if (!ok)
+    if (round.culprit != NULL)
+        round.culprit->resting_until = flow_worker_note_failure(worker, "claiming jobs", &error);
+    else if (!ok)
         flow_worker_rest(worker, "claiming jobs", &error);
     flow_arena_free(&round.arena);
+    return round.culprit == NULL;
+}
+
+void flow_worker_claim(FlowWorker *worker)
+{
+    FlowTime now = flow_worker_now(worker);
+
+    while (!try_round(worker, now))
+        continue;
 }

@@ -21,8 +21,8 @@ struct FlowWorker
     int64_t served;
     int64_t most_requests; /* that the limit on open files allows */
 
-    bool has_recovered; /* it has put back what an earlier worker of its number held */
-    bool must_recover;  /* it has yet to put back what a fellow held */
+    bool must_recover; /* it has yet to put back what a dead worker held */
+    bool saw_due_job;  /* in its latest sweep */
     FlowTime next_sweep;
     FlowTime resting_until; /* after a transaction that failed for no item's fault */
     bool is_stuck;          /* in its latest turn, by a failure that will not pass by itself */
@@ -45,12 +45,20 @@ static inline bool flow_worker_has_helpers(const FlowWorker *worker)
     return (worker->duty.lanes & FLOW_LANE_BIT(FLOW_LANE_SLOW)) == 0;
 }
 
+static inline bool flow_worker_is_helper(const FlowWorker *worker)
+{
+    return worker->duty.lanes == FLOW_LANE_BIT(FLOW_LANE_SLOW);
+}
+
 static inline bool flow_worker_leaves_to_helpers(const FlowWorker *worker, const FlowQueue *queue)
 {
     return queue->id.lane == FLOW_LANE_SLOW && flow_worker_has_helpers(worker);
 }
 
-/* Note a failure that no item is to blame for, and do nothing for a moment. */
+/* Note a failure that no item is to blame for. Returns when to try again. */
+FlowTime flow_worker_note_failure(FlowWorker *worker, const char *doing, const FlowError *error);
+
+/* Likewise, and do nothing until then. */
 void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *error);
 
 bool flow_worker_need_net(FlowWorker *worker, FlowError *error);

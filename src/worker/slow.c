@@ -5,9 +5,9 @@
  * It still takes effect exactly once: the same transaction then locks the instance and records the
  * step, and rolls back if the job has been settled or paused meanwhile.
  *
- * Such work is the helpers'. But one flow may keep them all busy, so a job that none has taken
- * after a moment is tried by the leader, within its patience; if that is not enough, the leader
- * puts it back and leaves its queue alone for a while.
+ * Such work is the helpers'. But one flow may keep them all busy, and then the leader tries the
+ * jobs that wait, within its patience; if that is not enough, it puts the job back and leaves its
+ * queue alone for a while.
  */
 #include "engine/path.h"
 #include "worker/private.h"
@@ -19,6 +19,9 @@
 #define LOCK_POLL_INTERVAL FLOW_MILLISECOND
 #define SHORTEST_LOCK_WAIT (100 * FLOW_MILLISECOND)
 #define LONGEST_LOCK_WAIT (2 * FLOW_SECOND)
+
+/* Work that took longer is committed at once, so that the next node cannot undo it. */
+#define CHEAP_TO_REPEAT (100 * FLOW_MILLISECOND)
 
 #define TIME_LEFT_ALONE (30 * FLOW_SECOND)
 
@@ -90,6 +93,19 @@ static bool do_work(FlowWorker *worker, const FlowItem *item, FlowPace pace, Wor
     return ok;
 }
 
+/* An item that runs alone holds none of the engine's locks yet, so it can queue for a busy row. */
+static bool do_work_as_helper(FlowWorker *worker, const FlowItem *item, FlowPace pace, Work *work,
+                              FlowError *error)
+{
+    FlowWorkerHost *host = worker->host;
+
+    host->report_job(host, item->job_id);
+    if (!item->runs_alone)
+        return do_work(worker, item, pace, work, error);
+    return host->allow_lock_waits(host, true, error) && do_work(worker, item, pace, work, error) &&
+           host->allow_lock_waits(host, false, error);
+}
+
 static bool lock_instance(FlowWorker *worker, int64_t id, FlowTime until, FlowPace pace,
                           FlowRun **run, FlowError *error)
 {
@@ -131,12 +147,17 @@ bool flow_worker_serve_slow(FlowWorker *worker, FlowItem *item, FlowPace pace, F
     FlowRun *run;
     bool ok;
 
-    if (!do_work(worker, item, pace, &work, error))
-        return false;
-    if (!work.was_done)
-        return true;
+    ok = (flow_worker_is_helper(worker) ? do_work_as_helper : do_work)(worker, item, pace, &work,
+                                                                       error);
+    if (!ok || !work.was_done)
+    {
+        flow_value_release(work.outcome.result);
+        return ok;
+    }
     took = flow_worker_now(worker) - began;
     pace.until += took;
+    if (took > CHEAP_TO_REPEAT || item->held_up_since != 0)
+        pace.steps = 0;
     ok = lock_instance(worker, item->instance_id,
                        began + took +
                            flow_min(flow_max(took, SHORTEST_LOCK_WAIT), LONGEST_LOCK_WAIT),

@@ -20,6 +20,7 @@ FlowWorker *flow_worker_new(FlowEngine *engine, FlowWorkerHost *host, int number
     worker->engine = engine;
     worker->host = host;
     worker->number = number;
+    worker->must_recover = true;
 
     /* A request may take three while its host is looked up, and the database needs some too. */
     worker->most_requests =
@@ -30,7 +31,7 @@ FlowWorker *flow_worker_new(FlowEngine *engine, FlowWorkerHost *host, int number
     return worker;
 }
 
-void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *error)
+FlowTime flow_worker_note_failure(FlowWorker *worker, const char *doing, const FlowError *error)
 {
     bool is_transient = error->code == FLOW_FAULT_TRANSIENT;
 
@@ -40,8 +41,12 @@ void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *er
         worker->is_stuck = true;
         worker->obstacle = *error;
     }
-    worker->resting_until =
-        flow_worker_now(worker) + (is_transient ? REST_AFTER_CONFLICT : REST_AFTER_FAILURE);
+    return flow_worker_now(worker) + (is_transient ? REST_AFTER_CONFLICT : REST_AFTER_FAILURE);
+}
+
+void flow_worker_rest(FlowWorker *worker, const char *doing, const FlowError *error)
+{
+    worker->resting_until = flow_worker_note_failure(worker, doing, error);
 }
 
 bool flow_worker_check(const FlowWorker *worker, FlowError *error)
@@ -49,11 +54,6 @@ bool flow_worker_check(const FlowWorker *worker, FlowError *error)
     if (worker->is_stuck)
         *error = worker->obstacle;
     return !worker->is_stuck;
-}
-
-static unsigned all_but(const FlowWorker *worker)
-{
-    return ((1U << FLOW_MAX_WORKERS) - 1) & ~(1U << worker->number);
 }
 
 static bool take_back_strikes(FlowHost *host, const FlowItems *items, FlowError *error)
@@ -77,7 +77,7 @@ static bool put_back_own_jobs(void *context, FlowError *error)
         if (!take_back_strikes(host, &queue->ready, error))
             return false;
     return take_back_strikes(host, &worker->agenda.postponed, error) &&
-           flow_store_release_jobs(host, all_but(worker), false, error);
+           flow_store_release_jobs(host, worker->number, error);
 }
 
 void flow_worker_abandon(FlowWorker *worker)
@@ -99,7 +99,7 @@ static void reset(FlowWorker *worker, bool may_write)
     flow_agenda_free(&worker->agenda);
     free(worker->listening);
     worker->listening = NULL;
-    worker->has_recovered = false;
+    worker->must_recover = true;
     worker->next_sweep = 0;
 }
 
@@ -186,14 +186,27 @@ static void collect_events(FlowWorker *worker, FlowTime now)
     }
 }
 
+/* A job under its own number that it does not hold is an earlier worker's. */
 static bool recover(void *context, FlowError *error)
 {
     FlowWorker *worker = context;
-    unsigned living = worker->duty.living;
+    FlowHost *host = worker->engine->host;
+    unsigned fellows = worker->duty.living & ~(1U << worker->number);
+    FlowArena scratch = {0};
+    FlowRows ids = {.arena = &scratch};
+    bool ok = flow_store_find_claims(host, fellows, &ids, error);
 
-    return flow_store_release_jobs(worker->engine->host,
-                                   worker->has_recovered ? living : living & all_but(worker), true,
-                                   error);
+    worker->must_recover = false;
+    for (int64_t i = 0; ok && i < ids.count; i++)
+    {
+        bool is_done = flow_agenda_has_job(&worker->agenda, ids.cells[i].integer);
+
+        ok =
+            is_done || flow_store_recover_job(host, ids.cells[i].integer, fellows, &is_done, error);
+        worker->must_recover |= !is_done;
+    }
+    flow_arena_free(&scratch);
+    return ok;
 }
 
 static bool find_queues(void *context, FlowError *error)
@@ -203,13 +216,18 @@ static bool find_queues(void *context, FlowError *error)
     FlowArena scratch = {0};
     bool ok;
 
+    worker->saw_due_job = false;
     while ((ok = flow_store_next_queue(worker->engine->host, &scratch, head.queue, &head, error)) &&
            head.turn != FLOW_NEVER)
-        flow_agenda_note(&worker->agenda, head, flow_worker_now(worker));
+    {
+        flow_agenda_note(&worker->agenda, head);
+        worker->saw_due_job |=
+            head.queue.lane != FLOW_LANE_CLOCK || head.turn <= flow_worker_now(worker);
+    }
     head.queue = FLOW_GATES;
     ok = ok && flow_store_next_nudge(worker->engine->host, &scratch, 0, &head.turn, error);
     if (ok && head.turn != FLOW_NEVER)
-        flow_agenda_note(&worker->agenda, head, flow_worker_now(worker));
+        flow_agenda_note(&worker->agenda, head);
     flow_arena_free(&scratch);
     return ok;
 }
@@ -218,16 +236,13 @@ static bool sweep(FlowWorker *worker, FlowTime now, FlowError *error)
 {
     FlowWorkerHost *host = worker->host;
 
-    if (worker->must_recover || !worker->has_recovered)
-    {
-        if (!host->transact(host, true, recover, worker, error))
-            return false;
-        worker->has_recovered = true;
-        worker->must_recover = false;
-        worker->next_sweep = 0;
-    }
     if (now < worker->next_sweep)
         return true;
+    if (worker->must_recover && !host->transact(host, true, recover, worker, error))
+    {
+        worker->must_recover = true;
+        return false;
+    }
     flow_agenda_prune(&worker->agenda);
     if (!host->transact(host, false, find_queues, worker, error))
         return false;
@@ -238,7 +253,7 @@ static bool sweep(FlowWorker *worker, FlowTime now, FlowError *error)
 static void heed(FlowWorker *worker, const FlowWakeups *wakeups)
 {
     for (int i = 0; i < wakeups->count; i++)
-        flow_agenda_note(&worker->agenda, wakeups->items[i], flow_worker_now(worker));
+        flow_agenda_note(&worker->agenda, wakeups->items[i]);
     if (wakeups->overflowed)
         worker->next_sweep = 0;
 }
@@ -259,7 +274,7 @@ FlowTime flow_worker_turn(FlowWorker *worker, FlowDuty duty, const FlowWakeups *
     FlowTime now = flow_worker_now(worker);
     FlowError error;
 
-    if (duty.lanes != worker->duty.lanes)
+    if (duty.lanes != worker->duty.lanes || duty.has_lost_fellow)
         worker->next_sweep = 0;
     worker->duty = duty;
     worker->is_stuck = false;
@@ -282,9 +297,14 @@ FlowTime flow_worker_turn(FlowWorker *worker, FlowDuty duty, const FlowWakeups *
 
 FlowTime flow_worker_next_job(const FlowWorker *worker)
 {
-    if (worker->agenda.held > 0 || worker->next_sweep == 0)
+    if (worker->agenda.held > 0 || worker->must_recover || worker->next_sweep == 0)
         return 0;
     return flow_worker_next_claim(worker);
+}
+
+bool flow_worker_saw_due_job(const FlowWorker *worker)
+{
+    return worker->saw_due_job;
 }
 
 bool flow_worker_needs_help(FlowWorker *worker)

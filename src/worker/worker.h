@@ -25,6 +25,12 @@ struct FlowWorkerHost
      */
     bool (*isolate)(FlowWorkerHost *host, FlowDuration patience, FlowError *error);
 
+    /* Only a helper calls these two. The first tells the leader which job it has begun. */
+    void (*report_job)(FlowWorkerHost *host, int64_t job_id);
+
+    /* Let this transaction wait long for locks, or again only briefly. */
+    bool (*allow_lock_waits)(FlowWorkerHost *host, bool allow, FlowError *error);
+
     void (*log)(FlowWorkerHost *host, const char *doing, const FlowError *error);
 };
 
@@ -34,7 +40,8 @@ typedef struct FlowDuty
     unsigned lanes;  /* a bit for each that it serves */
     unsigned living; /* a bit for each of the database's workers that may hold jobs */
     bool listens;
-    bool has_lost_fellow; /* another worker has died since the last turn */
+    bool helpers_are_busy; /* all that it can have, each with a long job */
+    bool has_lost_fellow;  /* another worker has died since the last turn */
 } FlowDuty;
 
 typedef struct FlowWorker FlowWorker;
@@ -57,6 +64,9 @@ int flow_worker_descriptor(const FlowWorker *worker);
 /* When its next job is due, as far as it knows: 0 while it holds one, FLOW_NEVER if there is none.
  */
 FlowTime flow_worker_next_job(const FlowWorker *worker);
+
+/* Did its latest sweep find a job that was due? A claim passes over one whose row is locked. */
+bool flow_worker_saw_due_job(const FlowWorker *worker);
 
 /* Is it listening? If it should be and is not, `*problem` says why; otherwise that is NULL. */
 bool flow_worker_is_listening(const FlowWorker *worker, const char **problem);

@@ -55,13 +55,33 @@ bool flow_store_claim_jobs(FlowHost *host, FlowArena *arena, FlowWakeup from, in
     return true;
 }
 
-bool flow_store_release_jobs(FlowHost *host, unsigned living, bool suspect, FlowError *error)
+bool flow_store_release_jobs(FlowHost *host, int worker, FlowError *error)
 {
-    static const FlowStatement release = {
-        "UPDATE @jobs SET worker = NULL, strikes = CASE WHEN strikes = 0 THEN $2 ELSE strikes END "
-        "WHERE worker IS NOT NULL AND ($1 >> worker) & 1 = 0"};
+    static const FlowStatement release = {"UPDATE @jobs SET worker = NULL WHERE worker = $1"};
 
-    return EXECUTE(host, &release, NO_ROWS, error, int_datum(living), int_datum(suspect));
+    return EXECUTE(host, &release, NO_ROWS, error, int_datum(worker));
+}
+
+bool flow_store_find_claims(FlowHost *host, unsigned except, FlowRows *ids, FlowError *error)
+{
+    static const FlowStatement find = {
+        "SELECT id FROM @jobs WHERE worker IS NOT NULL AND ($1 >> worker) & 1 = 0"};
+
+    return EXECUTE(host, &find, ids, error, int_datum(except));
+}
+
+bool flow_store_recover_job(FlowHost *host, int64_t id, unsigned except, bool *is_done,
+                            FlowError *error)
+{
+    static const FlowStatement recover = {
+        "UPDATE @jobs SET worker = NULL, strikes = CASE WHEN strikes = 0 THEN 1 ELSE strikes END "
+        "WHERE id {among}(SELECT id FROM @jobs AS it WHERE id = $1 AND ($2 >> worker) & 1 = 0 "
+        "{skip}){/among}"};
+    FlowRows rows = {0};
+    bool ok = EXECUTE(host, &recover, &rows, error, int_datum(id), int_datum(except));
+
+    *is_done = rows.count > 0;
+    return ok;
 }
 
 bool flow_store_release_job(FlowHost *host, int64_t id, FlowError *error)

@@ -226,11 +226,15 @@ bool flow_store_next_turn(FlowHost *host, FlowArena *arena, FlowWakeup from, int
 bool flow_store_claim_jobs(FlowHost *host, FlowArena *arena, FlowWakeup from, int64_t until,
                            int64_t limit, int worker, FlowJobRows *rows, FlowError *error);
 
-/*
- * Put back the jobs of every worker whose bit is not in `living`. With `suspect`, each gets its
- * first strike.
- */
-bool flow_store_release_jobs(FlowHost *host, unsigned living, bool suspect, FlowError *error);
+/* The ids of the jobs that workers hold, other than those with a bit in `except`. */
+bool flow_store_find_claims(FlowHost *host, unsigned except, FlowRows *ids, FlowError *error);
+
+/* Put back such a job, with its first strike, unless its row is locked. */
+bool flow_store_recover_job(FlowHost *host, int64_t id, unsigned except, bool *is_done,
+                            FlowError *error);
+
+/* Put back all of a worker's jobs, or one job. */
+bool flow_store_release_jobs(FlowHost *host, int worker, FlowError *error);
 bool flow_store_release_job(FlowHost *host, int64_t id, FlowError *error);
 bool flow_store_set_strikes(FlowHost *host, int64_t id, int64_t strikes, FlowError *error);
 
