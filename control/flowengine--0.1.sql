@@ -36,6 +36,18 @@ $$;
 
 CREATE SCHEMA _flowengine;
 
+-- As regrole, but one that has been dropped is written as "-", for nobody. A dump would otherwise
+-- have its OID, which may be any role's in the cluster that restores it.
+CREATE TYPE _flowengine.role;
+CREATE FUNCTION _flowengine.role_in(cstring) RETURNS _flowengine.role
+    STABLE STRICT PARALLEL SAFE LANGUAGE internal AS 'regrolein';
+CREATE FUNCTION _flowengine.role_out(_flowengine.role) RETURNS cstring
+    STABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'flowengine_role_out';
+CREATE TYPE _flowengine.role (INPUT = _flowengine.role_in, OUTPUT = _flowengine.role_out, LIKE = oid);
+CREATE CAST (_flowengine.role AS oid) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (oid AS _flowengine.role) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (bigint AS _flowengine.role) WITH FUNCTION pg_catalog.oid(bigint) AS ASSIGNMENT;
+
 CREATE SEQUENCE _flowengine.ids;
 
 CREATE TABLE _flowengine.flows (
@@ -45,7 +57,7 @@ CREATE TABLE _flowengine.flows (
 CREATE TABLE _flowengine.definitions (
     id          serial PRIMARY KEY,
     version     integer NOT NULL,
-    owner       regrole NOT NULL,
+    owner       _flowengine.role NOT NULL,
     defined_at  bigint NOT NULL,
     disabled    smallint NOT NULL,
     name        text COLLATE "C" NOT NULL,
@@ -128,7 +140,7 @@ CREATE TABLE _flowengine.jobs (
     gate_turn     bigint,
     queue_turn    bigint,
     lease         bigint,
-    owner         regrole,
+    owner         _flowengine.role,
     definition_id integer NOT NULL,
     attempt       integer NOT NULL,
     lane          smallint NOT NULL,
@@ -199,6 +211,12 @@ BEGIN
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM PUBLIC', relation);
     END LOOP;
 
+    -- What a dropped role has set is left out of a dump.
+    FOREACH relation IN ARRAY ARRAY['_flowengine.config', '_flowengine.secrets'] LOOP
+        PERFORM pg_catalog.pg_extension_config_dump(
+            relation, 'WHERE owner::oid IN (SELECT oid FROM pg_catalog.pg_roles)');
+    END LOOP;
+
     -- The default method, pglz, would take longer than the rest of a short flow.
     IF (SELECT 'lz4' = ANY (enumvals) FROM pg_catalog.pg_settings
         WHERE name = 'default_toast_compression') THEN
@@ -224,8 +242,8 @@ CREATE FUNCTION _flowengine.to_time(microseconds bigint) RETURNS timestamptz
     RETURN timestamptz 'epoch' + microseconds * interval '1 microsecond';
 
 CREATE VIEW flow_definitions WITH (security_barrier) AS
-SELECT name, version, owner, search_path, document::jsonb AS document, disabled = 0 AS enabled,
-       _flowengine.to_time(defined_at) AS defined_at
+SELECT name, version, owner::oid::regrole, search_path, document::jsonb AS document,
+       disabled = 0 AS enabled, _flowengine.to_time(defined_at) AS defined_at
 FROM _flowengine.definitions
 WHERE pg_catalog.pg_has_role(owner, 'USAGE');
 

@@ -39,7 +39,8 @@ def test_the_library_exports_only_its_entry_points():
         text=True).split()
     assert sorted(symbols) == [
         "Pg_magic_func", "_PG_init", "flowengine_call", "flowengine_launcher_main",
-        "flowengine_worker_main", "pg_finfo_flowengine_call"]
+        "flowengine_role_out", "flowengine_worker_main", "pg_finfo_flowengine_call",
+        "pg_finfo_flowengine_role_out"]
 
 
 def functions_of_the_core():
@@ -122,3 +123,24 @@ def test_a_dump_restores_waiting_instances_that_then_finish(pg, new_database, tm
     assert copy.call("flow_start", "new", 3) > timer
     copy.sql("RESET ROLE")
     assert copy.sql("TABLE log ORDER BY n") == [{"who": role, "n": n} for n in (101, 102, 103)]
+
+
+def test_a_dump_gives_what_a_dropped_role_owned_to_nobody(pg, new_database, tmp_path):
+    """Its OID may be another role's where the dump is restored."""
+    role = f"{pg.name}_gone"
+    pg.script(f"CREATE ROLE {role} IN ROLE flowengine_author; SET ROLE {role}")
+    pg.call("flow_set_config", "c", 1)
+    pg.call("flow_set_secret", "s", "v")
+    define(pg, "f", node("t", "task", queue="q"))
+    pg.call("flow_start", "f", {})
+    pg.script(f"RESET ROLE; DROP ROLE {role}")
+    pg.cluster.run("pg_dump", "--file", tmp_path / "dump.sql", database=pg.name)
+
+    copy = new_database()
+    pg.cluster.run("psql", "-X", "--set=ON_ERROR_STOP=1", "--file", tmp_path / "dump.sql",
+                   database=copy.name)
+    owners = " UNION ALL ".join(f"SELECT owner::oid::bigint FROM _flowengine.{table}"
+                                for table in ("definitions", "jobs", "config", "secrets"))
+    assert copy.sql(owners) == [{"owner": 0}] * 2
+    copy.call("flow_cancel", copy.value("SELECT id FROM flow_instances"))
+    copy.call("flow_drop", "f")

@@ -127,3 +127,14 @@ Datum flowengine_call(PG_FUNCTION_ARGS)
     PG_END_TRY();
     return result;
 }
+
+PG_FUNCTION_INFO_V1(flowengine_role_out);
+
+/* The output function of the type of owners. The install script says why there is one. */
+Datum flowengine_role_out(PG_FUNCTION_ARGS)
+{
+    Datum role = PG_GETARG_DATUM(0);
+
+    return DirectFunctionCall1(
+        regroleout, SearchSysCacheExists1(AUTHOID, role) ? role : ObjectIdGetDatum(InvalidOid));
+}
