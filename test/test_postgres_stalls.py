@@ -114,6 +114,14 @@ def test_background_sql_gets_its_turn_at_a_row_that_is_always_locked(pg):
     assert numbers(pg) == [1]
 
 
+def test_background_sql_that_waits_for_one_row_leaves_time_for_the_rest_of_its_flow(pg):
+    pg.script(f"{NUMBERS}; INSERT INTO t VALUES (1), (2)")
+    in_transaction(pg, "SELECT FROM t WHERE n = 1 FOR UPDATE")
+    define(pg, "f", query("q", "UPDATE t SET n = n WHERE n = ${input}", background=True))
+    pg.sql("SELECT flow_start('f', '1') FROM generate_series(1, 20)")
+    assert pg.finished(pg.call("flow_start", "f", 2))["status"] == "resolved"
+
+
 def test_the_leader_leaves_a_slow_job_to_a_helper_that_is_slow_to_start(cluster, pg):
     cluster.configure({"post_auth_delay": 1})
     pg.script("SELECT pg_reload_conf(); CREATE SEQUENCE runs")

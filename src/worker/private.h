@@ -24,9 +24,10 @@ struct FlowWorker
     bool must_recover; /* it has yet to put back what a dead worker held */
     bool saw_due_job;  /* in its latest sweep */
     FlowTime next_sweep;
-    FlowTime resting_until; /* after a transaction that failed for no item's fault */
-    bool is_stuck;          /* in its latest turn, by a failure that will not pass by itself */
-    FlowError obstacle;     /* that failure */
+    FlowTime next_long_wait; /* see slow.c */
+    FlowTime resting_until;  /* after a transaction that failed for no item's fault */
+    bool is_stuck;           /* in its latest turn, by a failure that will not pass by itself */
+    FlowError obstacle;      /* that failure */
 
     FlowNet *net;       /* NULL until it is needed */
     char *listening;    /* the address, or NULL */

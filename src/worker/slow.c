@@ -93,17 +93,24 @@ static bool do_work(FlowWorker *worker, const FlowItem *item, FlowPace pace, Wor
     return ok;
 }
 
-/* An item that runs alone holds none of the engine's locks yet, so it can queue for a busy row. */
+/*
+ * An item that runs alone holds none of the engine's locks yet, so it can queue for a busy row.
+ * After waiting in vain the helper waits only briefly for as long, or many such jobs would stall
+ * it.
+ */
 static bool do_work_as_helper(FlowWorker *worker, const FlowItem *item, FlowPace pace, Work *work,
                               FlowError *error)
 {
     FlowWorkerHost *host = worker->host;
+    FlowTime began = flow_worker_now(worker);
 
     host->report_job(host, item->job_id);
-    if (!item->runs_alone)
+    if (!item->runs_alone || began < worker->next_long_wait)
         return do_work(worker, item, pace, work, error);
-    return host->allow_lock_waits(host, true, error) && do_work(worker, item, pace, work, error) &&
-           host->allow_lock_waits(host, false, error);
+    if (host->allow_lock_waits(host, true, error) && do_work(worker, item, pace, work, error))
+        return host->allow_lock_waits(host, false, error);
+    worker->next_long_wait = 2 * flow_worker_now(worker) - began;
+    return false;
 }
 
 static bool lock_instance(FlowWorker *worker, int64_t id, FlowTime until, FlowPace pace,
