@@ -24,6 +24,7 @@ BEGIN
         RAISE NOTICE 'flowengine''s workers start on demand' USING
             DETAIL = 'After a restart or a promotion they come back only with the next call of a flow_ function.',
             HINT = 'Add flowengine to shared_preload_libraries to have them come back unaided.';
+        SET LOCAL client_min_messages = warning;
     END IF;
 END
 $$;
