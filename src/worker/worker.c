@@ -148,16 +148,25 @@ static FlowError *try_to_listen(FlowWorker *worker, const FlowSettings *settings
     return problem;
 }
 
-static void follow_listen_setting(FlowWorker *worker, FlowTime now)
+static bool listens_as_set(const FlowWorker *worker)
 {
     const FlowSettings *settings = worker->engine->host->settings;
     const char *wanted = worker->duty.listens ? settings->listen : "";
+
+    if (worker->listening == NULL)
+        return *wanted == '\0';
+    return strcmp(worker->listening, wanted) == 0 &&
+           worker->max_body_bytes == settings->max_value_bytes;
+}
+
+static void follow_listen_setting(FlowWorker *worker, FlowTime now)
+{
+    const FlowSettings *settings = worker->engine->host->settings;
     FlowError *problem = NULL;
 
-    if (worker->listening != NULL && (strcmp(worker->listening, wanted) != 0 ||
-                                      worker->max_body_bytes != settings->max_value_bytes))
+    if (worker->listening != NULL && !listens_as_set(worker))
         reset(worker, true);
-    if (worker->listening == NULL && *wanted != '\0')
+    if (!listens_as_set(worker))
     {
         if (now < worker->next_listen)
             return;
@@ -264,7 +273,7 @@ static FlowTime next_turn(const FlowWorker *worker)
 
     if (flow_agenda_peek(&worker->agenda) != NULL)
         next = 0;
-    if (worker->listen_problem != NULL)
+    if (!listens_as_set(worker))
         next = flow_min(next, worker->next_listen);
     return flow_max(flow_min(next, flow_worker_next_claim(worker)), worker->resting_until);
 }

@@ -29,9 +29,9 @@ $$, 'pg_dump takes every table and sequence');
 
 SELECT is_empty($$
     SELECT relname FROM relations
-    WHERE relkind = 'r' AND (relpersistence <> 'p' OR NOT EXISTS (
+    WHERE relkind = 'r' AND (relpersistence <> 'p' OR relreplident <> 'f' AND NOT EXISTS (
         SELECT FROM pg_index WHERE indrelid = relations.oid AND indisprimary))
-$$, 'every table is logged and has a primary key, so it can be replicated');
+$$, 'every table is logged and has a replica identity, so it can be replicated');
 
 SELECT is_empty($$
     SELECT relname FROM relations
