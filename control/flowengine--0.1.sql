@@ -86,10 +86,12 @@ CREATE TABLE _flowengine.instances (
     parent_id     bigint,
     root_id       bigint,
     definition_id integer NOT NULL,
+    owner         _flowengine.role NOT NULL,
     open_jobs     integer NOT NULL,
     priority      smallint NOT NULL,
     has_letters   smallint NOT NULL,
     status        text COLLATE "C" NOT NULL,
+    hash          text NOT NULL,
     salt          text,
     key           text,
     state         text,
@@ -141,7 +143,7 @@ CREATE TABLE _flowengine.jobs (
     gate_turn     bigint,
     queue_turn    bigint,
     lease         bigint,
-    owner         _flowengine.role,
+    owner         _flowengine.role NOT NULL,
     definition_id integer NOT NULL,
     attempt       integer NOT NULL,
     lane          smallint NOT NULL,
@@ -266,8 +268,7 @@ CREATE VIEW flow_jobs WITH (security_barrier) AS
 SELECT j.id, j.instance_id, j.node, j.type, j.status, j.attempt,
        _flowengine.to_time(j.due_at) AS due_at, j.error::jsonb AS error
 FROM _flowengine.jobs AS j
-JOIN _flowengine.definitions AS d ON d.id = j.definition_id
-WHERE j.seq > 0 AND pg_catalog.pg_has_role(d.owner, 'USAGE');
+WHERE j.seq > 0 AND pg_catalog.pg_has_role(j.owner, 'USAGE');
 
 CREATE VIEW flow_assignments WITH (security_barrier) AS
 SELECT a.job_id, a.instance_id, d.name AS flow, j.node, a.assignee, a.status, a.title,
@@ -288,20 +289,18 @@ SELECT h.instance_id, (step ->> 0)::bigint AS seq, step ->> 1 AS node, step ->> 
        step -> 9 AS error,
        _flowengine.to_time(h.started_at + (step ->> 4)::bigint) AS started_at,
        (step ->> 5)::float8 / 1000 AS duration_ms
-FROM (SELECT h.instance_id, i.definition_id, i.started_at, h.steps
+FROM (SELECT h.instance_id, i.owner, i.started_at, h.steps
       FROM _flowengine.history AS h
       JOIN _flowengine.instances AS i ON i.id = h.instance_id
       UNION ALL
-      SELECT id, definition_id, started_at, steps FROM _flowengine.instances) AS h
-JOIN _flowengine.definitions AS d ON d.id = h.definition_id
+      SELECT id, owner, started_at, steps FROM _flowengine.instances) AS h
 CROSS JOIN pg_catalog.jsonb_array_elements(h.steps::jsonb) AS step
-WHERE pg_catalog.pg_has_role(d.owner, 'USAGE')
+WHERE pg_catalog.pg_has_role(h.owner, 'USAGE')
 UNION ALL
 SELECT j.instance_id, j.seq, j.node, j.type, j.status COLLATE "default", j.input::jsonb, NULL, NULL,
        NULL, _flowengine.to_time(j.started_at), NULL
 FROM _flowengine.jobs AS j
-JOIN _flowengine.definitions AS d ON d.id = j.definition_id
-WHERE j.status = 'pending' AND j.seq > 0 AND pg_catalog.pg_has_role(d.owner, 'USAGE');
+WHERE j.status = 'pending' AND j.seq > 0 AND pg_catalog.pg_has_role(j.owner, 'USAGE');
 
 GRANT SELECT ON flow_definitions, flow_instances, flow_jobs, flow_assignments, flow_steps TO PUBLIC;
 

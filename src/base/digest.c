@@ -2,13 +2,13 @@
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
 #include <openssl/sha.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
-/* OpenSSL gives NULL only when it cannot allocate or cannot seed itself; nothing can go on then. */
+/* There is no result only without memory or without randomness; nothing can go on then. */
 static FlowDigest to_text(unsigned char *result)
 {
     const unsigned char *bytes = flow_allocated(result);
@@ -23,14 +23,14 @@ FlowDigest flow_digest_random(void)
 {
     unsigned char bytes[FLOW_DIGEST_LENGTH / 2];
 
-    return to_text(RAND_bytes(bytes, sizeof(bytes)) == 1 ? bytes : NULL);
+    return to_text(getentropy(bytes, sizeof(bytes)) == 0 ? bytes : NULL);
 }
 
 double flow_random_fraction(void)
 {
     uint32_t bits;
 
-    flow_allocated(RAND_bytes((unsigned char *)&bits, sizeof(bits)) == 1 ? &bits : NULL);
+    flow_allocated(getentropy(&bits, sizeof(bits)) == 0 ? &bits : NULL);
     return (double)bits / UINT32_MAX;
 }
 

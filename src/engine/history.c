@@ -3,6 +3,9 @@
 /* A long run writes a row whenever it has this much, which bounds its memory and the row's size. */
 #define ROW_BYTES ((size_t)256 << 10)
 
+/* An instance that waits carries no more than this in its row, which each later run rewrites. */
+#define CARRIED_BYTES 512
+
 static void add_heading(FlowRun *run, const FlowVisit *visit, FlowStatus status)
 {
     FlowBuffer *out = &run->history;
@@ -76,7 +79,8 @@ bool flow_history_close(FlowRun *run, FlowError *error)
 {
     if (run->history.length == 0)
         return true;
-    if (!run->is_new || !flow_status_is_final(run->instance.status))
+    if (!run->is_new ||
+        (!flow_status_is_final(run->instance.status) && run->history.length > CARRIED_BYTES))
         return write_row(run, error);
     flow_buffer_add_char(&run->history, ']');
     run->instance.steps = run->history.data;

@@ -3,9 +3,9 @@
  *
  *     [seq, node, type, status, start, duration, output, input, changes, error]
  *
- * without trailing nulls. Both times are in microseconds, the first from the instance's start. An
- * instance that ends in the run that made it has the list in its own row, and so is one INSERT.
- * The view flow_steps unpacks both.
+ * without trailing nulls. Both times are in microseconds, the first from the instance's start. The
+ * first run puts its list into the instance's own row where it can, so an instance that ends at
+ * once is one INSERT. The view flow_steps unpacks both.
  */
 #ifndef FLOW_ENGINE_HISTORY_H
 #define FLOW_ENGINE_HISTORY_H

@@ -61,8 +61,8 @@ bool flow_path_load(FlowRun *run, const FlowJobRow *job, FlowPath **path, FlowEr
     {
         ancestors.items =
             flow_arena_grow(&run->arena, ancestors.items, ancestors.count, sizeof(FlowJobRow));
-        if (!flow_store_get_job(run->host, &run->arena, id, &ancestors.items[ancestors.count],
-                                error))
+        if (!flow_store_read_job(run->host, &run->arena, id, &ancestors.items[ancestors.count],
+                                 error))
             return false;
     }
     while (ancestors.count > 0)
@@ -77,7 +77,7 @@ bool flow_path_find(FlowRun *run, int64_t job_id, FlowPath **path, FlowError *er
 
     if ((*path = flow_path_of_job(run, job_id)) != NULL)
         return true;
-    if (!flow_store_get_job(run->host, &run->arena, job_id, &job, error))
+    if (!flow_store_read_job(run->host, &run->arena, job_id, &job, error))
         return false;
     return job.instance_id != run->instance.id || job.status != FLOW_PENDING ||
            flow_path_load(run, &job, path, error);
@@ -122,7 +122,7 @@ static FlowJobRow describe_job(const FlowPath *path)
         .gate_turn = visit->gate != NULL && !visit->has_passed_gate ? turn_from_now : FLOW_NEVER,
         .queue = visit->queue,
         .owner = run->instance.definition.owner,
-        .queue_turn = turn_from_now,
+        .queue_turn = visit->queue != NULL ? turn_from_now : FLOW_NEVER,
     };
 }
 

@@ -45,6 +45,7 @@ static const char *const definitions[] = {
     " id INTEGER PRIMARY KEY, started_at INTEGER NOT NULL, finished_at INTEGER,"
     " visits INTEGER NOT NULL, parts INTEGER NOT NULL, definition_id INTEGER NOT NULL,"
     " open_jobs INTEGER NOT NULL, priority INTEGER NOT NULL, has_letters INTEGER NOT NULL,"
+    " owner INTEGER NOT NULL, hash TEXT NOT NULL,"
     " parent_id INTEGER, root_id INTEGER, status TEXT NOT NULL, salt TEXT, key TEXT, state TEXT,"
     " error TEXT, vars TEXT, output TEXT, input TEXT, steps TEXT)",
 
@@ -68,7 +69,8 @@ static const char *const definitions[] = {
     " started_at INTEGER NOT NULL, due_at INTEGER, turn INTEGER, definition_id INTEGER NOT NULL,"
     " attempt INTEGER NOT NULL, lane INTEGER NOT NULL, worker INTEGER, strikes INTEGER NOT NULL,"
     " parent_id INTEGER, deadline INTEGER, held INTEGER NOT NULL, was_claimed INTEGER NOT NULL,"
-    " gate_turn INTEGER, owner INTEGER, queue_turn INTEGER, lease INTEGER, status TEXT NOT NULL,"
+    " gate_turn INTEGER, owner INTEGER NOT NULL, queue_turn INTEGER, lease INTEGER,"
+    " status TEXT NOT NULL,"
     " node TEXT NOT NULL, type TEXT NOT NULL, topic TEXT, gate TEXT, queue TEXT, error TEXT,"
     " input TEXT, state TEXT)",
     "CREATE INDEX main.flowengine_jobs_of_instance ON flowengine_jobs (instance_id, topic)",

@@ -62,7 +62,9 @@ static bool serve_job(FlowWorker *worker, FlowRun *run, const FlowItem *item, Fl
     FlowJobRow job;
     FlowPath *path;
 
-    if (!flow_store_get_job(run->host, &run->arena, item->job_id, &job, error))
+    /* A heartbeat may be putting off the very timer that has come due. */
+    if (!(item->queue->id.lane == FLOW_LANE_CLOCK ? flow_store_get_job : flow_store_read_job)(
+            run->host, &run->arena, item->job_id, &job, error))
         return false;
     if (!flow_item_holds_job(worker, item, &job))
         return true;

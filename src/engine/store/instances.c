@@ -3,14 +3,13 @@
  */
 #include "engine/store/sql.h"
 
-#define PEEKED_COLUMNS "it.id, d.id, d.hash, d.owner, it.status, it.salt, it.root_id"
+#define PEEKED_COLUMNS "it.id, it.definition_id, it.hash, it.owner, it.status, it.salt, it.root_id"
 #define ALL_COLUMNS                                                                                \
     PEEKED_COLUMNS                                                                                 \
     ", it.parent_id, it.key, it.input, it.vars, it.error, it.state, it.started_at, "               \
     "it.finished_at, it.priority, it.visits, it.parts, it.open_jobs, "                             \
     "it.output IS NOT NULL, it.has_letters"
-#define FROM_INSTANCE                                                                              \
-    " FROM @instances AS it JOIN @definitions AS d ON d.id = it.definition_id WHERE it.id = $1"
+#define FROM_INSTANCE " FROM @instances AS it WHERE it.id = $1"
 
 static void read_instance(const FlowRows *rows, FlowInstanceRow *row)
 {
@@ -110,14 +109,14 @@ bool flow_store_add_instance(FlowHost *host, const FlowInstanceRow *row, FlowErr
     static const FlowStatement add = {
         "INSERT INTO @instances (id, status, salt, vars, output, error, finished_at, visits, "
         "parts, open_jobs, has_letters, state, definition_id, key, input, started_at, priority, "
-        "parent_id, root_id, steps) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, "
-        "$13, $14, "
-        "$15, $16, $17, $18, $19, $20)"};
+        "parent_id, root_id, steps, hash, owner) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
+        "$11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)"};
 
     return EXECUTE(host, &add, NO_ROWS, error, CHANGING_DATUMS(row), int_datum(row->definition.id),
                    text_datum(row->key), text_datum(row->input), time_datum(row->started_at),
                    int_datum(row->priority), id_datum(row->parent_id), id_datum(row->root_id),
-                   text_datum(row->steps));
+                   text_datum(row->steps), text_datum(row->definition.hash),
+                   int_datum(row->definition.owner));
 }
 
 bool flow_store_update_instance(FlowHost *host, const FlowInstanceRow *row, FlowError *error)

@@ -142,18 +142,13 @@ bool flow_store_last_job(FlowHost *host, FlowArena *arena, int64_t instance_id, 
     return true;
 }
 
-static FlowDatum if_task(const FlowJobRow *row, int64_t integer)
-{
-    return (FlowDatum){.type = FLOW_DATUM_INT, .is_null = row->queue == NULL, .integer = integer};
-}
-
 /* $1 to $14 in both of the statements below. */
 #define WAITING_DATUMS(row)                                                                        \
     int_datum((row)->id), text_datum((row)->topic), text_datum((row)->input),                      \
         text_datum((row)->state), int_datum((row)->lane), time_datum((row)->due_at),               \
         time_datum((row)->deadline), time_datum((row)->turn), int_datum((row)->is_held),           \
         text_datum((row)->gate), time_datum((row)->gate_turn), text_datum((row)->queue),           \
-        if_task(row, (row)->owner), if_task(row, (row)->queue_turn)
+        int_datum((row)->owner), time_datum((row)->queue_turn)
 
 bool flow_store_add_job(FlowHost *host, const FlowJobRow *row, FlowError *error)
 {

@@ -60,7 +60,7 @@ bool flow_store_set_value(FlowHost *host, FlowShelf shelf, FlowRole owner, const
 typedef struct FlowInstanceRow
 {
     int64_t id;
-    FlowDefinitionRow definition; /* only its id, hash and owner */
+    FlowDefinitionRow definition; /* only its id, hash and owner, which the row repeats */
     FlowStatus status;
     const char *salt; /* from which tokens derive; NULL until one is needed */
     int64_t root_id;  /* the outermost instance that waits for this one, or 0 */
@@ -142,6 +142,7 @@ typedef struct FlowJobRow
     int64_t id;
     int64_t instance_id;
     int64_t definition_id;
+    FlowRole owner;    /* only ever written */
     int64_t parent_id; /* the job of the visit that opened its branch, or 0 */
     const char *node;
     const char *type;
@@ -167,7 +168,6 @@ typedef struct FlowJobRow
 
     /* A task has a queue until it is claimed, and a lease from then on. */
     const char *queue;
-    FlowRole owner;     /* never read */
     int64_t queue_turn; /* read only by a claim */
     FlowDuration lease;
 } FlowJobRow;
@@ -183,7 +183,7 @@ bool flow_store_find_job_instance(FlowHost *host, FlowArena *arena, int64_t id,
 bool flow_store_read_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
                          FlowError *error);
 
-/* These lock what they read, since claims change jobs without the lock on their instance. */
+/* These three lock what they read, for those who must know of every claim and heartbeat. */
 bool flow_store_get_job(FlowHost *host, FlowArena *arena, int64_t id, FlowJobRow *row,
                         FlowError *error);
 bool flow_store_get_open_jobs(FlowHost *host, FlowArena *arena, int64_t instance_id,
