@@ -16,7 +16,8 @@ bool flow_path_note_undo(FlowPath *path, FlowError *error)
     const FlowEdges *edges = &path->visit.node->edges[FLOW_EDGE_UNDO];
     FlowValue *record;
 
-    if (edges->count == 0)
+    /* A loop that is rerun noted its undo when it first resolved. */
+    if (edges->count == 0 || path->kind == FLOW_PATH_RERUN)
         return true;
     record = flow_object_new();
     flow_stack_push(&path->run->ledger.undos, record);
