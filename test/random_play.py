@@ -49,8 +49,8 @@ class Play:
         self.moves = []
         self.interventions = self.random.choice([0, 1, 3, 6])
         self.retries = 2
-        # Once an instance has resolved, its visits so far are past undoing.
-        self.kept_steps = Counter()
+        # A loop that is rerun has a second step for one visit, and is undone once.
+        self.rerun_loops = Counter()
 
     def run(self):
         self.db.sql("DELETE FROM repairs")
@@ -176,7 +176,10 @@ class Play:
             self.db.sql("INSERT INTO repairs VALUES ($1) ON CONFLICT DO NOTHING", self.case.name)
         if rows[0]["status"] == "resolved":
             self.read()
-            self.kept_steps = resolved_steps(self, self.top)
+            self.rerun_loops = Counter(
+                step["node"] for step in self.steps
+                if step["instance_id"] == self.top and step["status"] == "resolved"
+                and isinstance(step["output"], dict) and step["output"].get("failed"))
         return self.control("flow_retry", self.top, may_refuse=True) is True
 
 
@@ -225,10 +228,9 @@ def check_undos(play, instance, visits):
     require(not repeats(done), "an undo ran twice", repeats(done))
 
     owed = resolved_steps(play, instance["id"])
-    if instance["id"] == play.top:
-        owed -= play.kept_steps
     owed = Counter({node: owed[node] for node in undos if instance["status"] != "resolved"})
-    require(Counter(node for node, _ in done) == owed, "the wrong visits were undone",
+    least = owed - play.rerun_loops if instance["id"] == play.top else owed
+    require(least <= Counter(node for node, _ in done) <= owed, "the wrong visits were undone",
             f"{instance['input']} is {instance['status']}, owed {dict(+owed)} and undid {done}")
 
     # The log tells when the visits to sql nodes resolved. A background statement runs before its
