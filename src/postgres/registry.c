@@ -33,6 +33,7 @@ typedef struct Slot
     int64_t job_id;
     Latch *latch;
     FlowWakeups wakeups;
+    bool is_serving; /* and not only looking whether it is wanted */
     bool has_lost_fellow;
     bool is_listening;
     char listener[120]; /* its address, or why it is not listening */
@@ -331,6 +332,7 @@ void registry_leave(bool was_orderly, FlowTime next_job)
 void registry_take_news(FlowWakeups *wakeups, FlowDuty *duty)
 {
     SpinLockAcquire(&registry->lock);
+    my_slot->is_serving = true;
     *wakeups = my_slot->wakeups;
     my_slot->wakeups = (FlowWakeups){0};
     duty->has_lost_fellow = my_slot->has_lost_fellow;
@@ -400,7 +402,7 @@ void registry_describe(FlowValue *report)
     for (const Slot *slot = registry->slots; slot < registry->slots + MAX_SLOTS; slot++)
         if (slot->database == MyDatabaseId)
         {
-            workers++;
+            workers += slot->is_serving;
             if (slot->number == LEADER)
                 leader = *slot;
         }
