@@ -47,7 +47,8 @@ def test_a_dead_workers_locked_job_does_not_stop_its_successor(pg, mock):
 
 
 def test_a_queue_that_cannot_be_claimed_from_does_not_stop_the_others(pg):
-    pg.sql("ALTER TABLE _flowengine.jobs ADD CONSTRAINT bad CHECK (node <> 'bad' OR worker IS NULL)")
+    pg.sql("ALTER TABLE _flowengine.jobs"
+           " ADD CONSTRAINT bad CHECK (node <> 'bad' OR worker IS NULL)")
     bad = start(pg, "bad", delay("bad", "1ms"))
     assert timers_fire(pg)
     pg.sql("ALTER TABLE _flowengine.jobs DROP CONSTRAINT bad")

@@ -63,7 +63,8 @@ def test_a_worker_that_gave_up_a_lock_tries_again_without_spending_an_attempt(pg
     holder.begin()
     holder.sql(CREDIT)
     instance = start(pg, "f", query("before", "SELECT 1"),
-                     query("credit", f"{CREDIT} AND (SELECT nextval('tries')) > 0"), background=True)
+                     query("credit", f"{CREDIT} AND (SELECT nextval('tries')) > 0"),
+                     background=True)
     wait_until(lambda: pg.value("SELECT last_value FROM tries") >= 4)
     holder.sql("COMMIT")
 
